@@ -1,0 +1,1 @@
+"""Data in any form, as batches of numbers and labels."""

@@ -1,0 +1,29 @@
+"""Matching a name that the user typed to a column."""
+
+from collections.abc import Sequence
+
+from sumsq.errors import DataError, suggest
+from sumsq.words import listing, quoted
+
+
+def folded(name: str) -> str:
+    """`name` without the differences that matching overlooks: case and surrounding spaces."""
+    return name.strip().casefold()
+
+
+def find_column(name: str, columns: Sequence[str]) -> str:
+    """The column called `name`, or else the one that differs only in case or outer spaces."""
+    copies = columns.count(name)
+    if copies == 1:
+        return name
+    if copies > 1:
+        raise DataError(f"{copies} columns are called {quoted(name)}. Rename all but one of them.")
+    close = [column for column in columns if folded(column) == folded(name)]
+    if len(close) == 1:
+        return close[0]
+    if close:
+        raise DataError(
+            f"{quoted(name)} could mean {listing(map(quoted, close), last='or')}. "
+            "Spell it exactly, or rename all but one of them."
+        )
+    raise DataError(f"{quoted(name)} is not a column. {suggest(name, columns, 'columns')}")

@@ -1,0 +1,71 @@
+"""The errors a user can fix. Each gives the place, the finding and the remedy."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import TypeVar
+
+from sumsq.words import listing, printable, quoted
+
+T = TypeVar("T")
+
+
+class SumsqError(ValueError):
+    """Something in the call or the data that the user can fix."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("\n".join(printable(line) for line in message.split("\n")))
+
+
+class FormulaError(SumsqError):
+    """A formula or a hypothesis that cannot be read."""
+
+
+class DataError(SumsqError):
+    """A file, column or value that cannot be used."""
+
+
+class ModelError(SumsqError):
+    """A question that this model cannot answer on these data."""
+
+
+class OptionError(SumsqError):
+    """An option that is unknown, out of range or does not apply."""
+
+
+class LimitError(SumsqError):
+    """Input past one of the limits in `sumsq.limits`."""
+
+
+def suggest(given: object, known: Iterable[object], noun: str) -> str:
+    """A sentence offering the closest of `known`, or else listing them as `noun` (a plural)."""
+    import difflib
+
+    names = [str(name) for name in known]
+    folded = {name.casefold(): name for name in names[:5000]}
+    if close := difflib.get_close_matches(str(given).casefold()[:200], folded, n=1):
+        return f"Did you mean {quoted(folded[close[0]])}?"
+    return f"The {noun} are {listing(map(quoted, names), most=12)}." if names else ""
+
+
+def choice(option: str, given: object, allowed: Iterable[T]) -> T:
+    """The one of `allowed` that `given` spells, in any letter case."""
+    allowed = tuple(allowed)
+    for value in allowed:
+        if str(value).casefold() == str(given).casefold():
+            return value
+    choices = listing(map(repr, allowed), most=20, last="or")
+    raise OptionError(f"{option} must be {choices}, not {given!r}.")
+
+
+def probability(option: str, given: object) -> float:
+    """`given`, which must lie strictly between 0 and 1."""
+    if not isinstance(given, Real) or not 0 < float(given) < 1:
+        raise OptionError(f"{option} must be a number between 0 and 1, not {given!r}.")
+    return float(given)
+
+
+def whole_number(option: str, given: object, least: int) -> int:
+    """`given`, which must be a whole number no smaller than `least`."""
+    if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < least:
+        raise OptionError(f"{option} must be a whole number of at least {least}, not {given!r}.")
+    return int(given)
