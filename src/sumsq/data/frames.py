@@ -1,0 +1,107 @@
+"""polars frames as sources: one held in memory, and one streamed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from sumsq.data.source import Batch
+from sumsq.errors import DataError
+
+BATCH_ROWS = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class FrameSource:
+    """A polars DataFrame, served as one batch without copying."""
+
+    frame: pl.DataFrame
+    from_file: bool = False
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.frame.columns
+
+    def is_numeric(self, name: str) -> bool:
+        return self.frame.get_column(name).dtype.is_numeric()
+
+    def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        yield _batch(self.frame, numbers, labels, 0)
+
+    def place(self, row: int) -> str:
+        return row_number(row)
+
+
+@dataclass(frozen=True, eq=False)
+class LazySource:
+    """A polars LazyFrame, run afresh on each pass for the columns in use."""
+
+    frame: pl.LazyFrame
+    from_file: bool = False
+
+    @cached_property
+    def _schema(self) -> pl.Schema:
+        try:
+            return self.frame.collect_schema()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise _unreadable(error) from error
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._schema.names()
+
+    def is_numeric(self, name: str) -> bool:
+        return self._schema[name].is_numeric()
+
+    def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        used = [pl.nth(self.names.index(name)) for name in dict.fromkeys([*numbers, *labels])]
+        start = 0
+        for frame in stream(self.frame.select(used)):
+            yield _batch(frame, numbers, labels, start)
+            start += frame.height
+
+    def place(self, row: int) -> str:
+        return row_number(row)
+
+
+def stream(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """The rows of `frame` in order, `BATCH_ROWS` at a time."""
+    try:
+        yield from frame.collect_batches(chunk_size=BATCH_ROWS, maintain_order=True)
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise _unreadable(error) from error
+
+
+def row_number(row: int) -> str:
+    """A 0-based row as people count it."""
+    return f"row {row + 1}"
+
+
+def as_numbers(column: pl.Series, start: int) -> pl.Series:
+    """A column in a numeric role, whose first row is row `start` of the data."""
+    kind = column.dtype
+    if kind.is_integer() or kind.is_float() or kind == pl.Boolean:
+        return column
+    if kind.is_decimal() or kind == pl.Null:
+        return column.cast(pl.Float64)
+    if kind in (pl.String, pl.Categorical, pl.Enum):
+        from sumsq.data.numbers import parse_numbers
+
+        return parse_numbers(column.cast(pl.String), column.name, lambda i: row_number(start + i))
+    raise DataError(
+        f"'{column.name}' holds {kind.base_type()} values, which have no one numeric meaning. "
+        "Convert it to numbers in the unit you want, such as days since the start."
+    )
+
+
+def _batch(frame: pl.DataFrame, numbers: Sequence[str], labels: Sequence[str], start: int) -> Batch:
+    return Batch(
+        {name: as_numbers(frame.get_column(name), start) for name in numbers},
+        {name: frame.get_column(name) for name in labels},
+        frame.height,
+    )
+
+
+def _unreadable(error: Exception) -> DataError:
+    return DataError(f"The data could not be read: {str(error).strip().splitlines()[0]}")
