@@ -1,0 +1,117 @@
+"""What a table holds. Columns stay as they were given, and become plain values on the way out."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = Sequence[Any] | NDArray[Any]
+Row = dict[str, Any]
+
+_COUNTS = frozenset({"df", "df_error", "df_model", "n", "rank"})
+_ROWS_AT_A_TIME = 10_000
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a table was computed: the sentences that suit it, their method and the interval level.
+
+    `name` is a phrase such as "Type II sums of squares" or "Tukey-adjusted".
+    """
+
+    kind: Literal["anova", "contrast", "coef", "means", "other"]
+    name: str
+    level: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Content:
+    """Columns of equal length, the first `keys` of which label the rows."""
+
+    columns: Mapping[str, Column]
+    title: str
+    notes: tuple[str, ...]
+    keys: int
+    method: Method | None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    @property
+    def key_names(self) -> list[str]:
+        return list(self.columns)[: self.keys]
+
+    @property
+    def kind(self) -> str:
+        return self.method.kind if self.method else "other"
+
+    @property
+    def level(self) -> float | None:
+        return self.method.level if self.method else None
+
+    def column(self, name: str) -> Column:
+        """The column as it is stored, but with whole counts as integers."""
+        column = self.columns[name]
+        return _as_counts(column) if name in _COUNTS else column
+
+    def values(self, name: str) -> list[Any]:
+        return plain(self.column(name))
+
+    def row(self, position: int) -> Row:
+        return {name: plain(self.column(name)[position : position + 1])[0] for name in self.columns}
+
+    def rows(self) -> Iterator[Row]:
+        columns = [self.column(name) for name in self.columns]
+        for start in range(0, len(self), _ROWS_AT_A_TIME):
+            chunk = [plain(column[start : start + _ROWS_AT_A_TIME]) for column in columns]
+            for values in zip(*chunk, strict=True):
+                yield dict(zip(self.columns, values, strict=True))
+
+
+def factor_column(name: str, taken: Collection[str]) -> str:
+    """The column for the factor `name`: with trailing underscores while that name is `taken`."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def plain(column: Column) -> list[Any]:
+    """A new list of Python values, with None for NaN."""
+    if not isinstance(column, np.ndarray):
+        return [_plain_value(value) for value in column]
+    if column.dtype.kind in "OM":
+        return [_plain_value(value) for value in column]
+    values: list[Any] = column.tolist()
+    if column.dtype.kind == "f":
+        for position in np.flatnonzero(np.isnan(column)).tolist():
+            values[position] = None
+    return values
+
+
+def _plain_value(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        # Python has no nanoseconds, so numpy would give such a time as a bare integer.
+        value = (value.astype("M8[us]") if value.dtype == "M8[ns]" else value).item()
+    return None if value != value else value
+
+
+def _as_counts(column: Column) -> Column:
+    if isinstance(column, np.ndarray) and column.dtype.kind in "fiu":
+        empty = np.isnan(column)
+        filled = np.where(empty, 0, column)
+        if not np.all((filled == np.trunc(filled)) & (np.abs(filled) < 2.0**53)):
+            return column
+        counts = filled.astype(np.int64)
+        return np.where(empty, np.array(None), counts) if empty.any() else counts
+    values = plain(column)
+    if all(value is None or _is_count(value) for value in values):
+        return [None if value is None else int(value) for value in values]
+    return column
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int or (
+        type(value) is float and value.is_integer() and abs(value) < 2**53
+    )

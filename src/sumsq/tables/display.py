@@ -1,0 +1,113 @@
+"""A table as a reader sees it: headers and rounded cells, ready for any markup."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sumsq.tables import vocabulary
+from sumsq.tables.content import Column, Content, plain
+from sumsq.tables.numbers import Scale
+from sumsq.words import counted, label, printable
+
+_MOST_ROWS = 60
+_ROWS_AT_EACH_END = 10
+_GAP = "..."
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One column. Only `numeric` cells are free of the user's text; they align to the right."""
+
+    header: str
+    cells: Sequence[str]
+    numeric: bool
+
+
+@dataclass(frozen=True)
+class Display:
+    """Text with no control characters. `breaks` holds the rows, after the first, that open a group."""
+
+    title: str
+    columns: Sequence[Shown]
+    breaks: frozenset[int]
+    notes: Sequence[str]
+
+
+def display(content: Content, *, abridge: bool = False) -> Display:
+    """Lay `content` out. With `abridge`, a long table keeps only its first and last rows."""
+    abridge = abridge and len(content) > _MOST_ROWS
+    values = {
+        name: _ends(column) if abridge else plain(column)
+        for name, column in content.columns.items()
+        if not (len(content) and _is_empty(column))
+    }
+    columns = _shown(content, values)
+    notes = [printable(note) for note in content.notes]
+    if abridge:
+        columns = [_with_gap(column) for column in columns]
+        notes.insert(0, _abridged_note(len(content)))
+    breaks: frozenset[int] = frozenset()
+    if content.keys > 1 and next(iter(values), None) == "stratum":
+        columns[0], breaks = _grouped(columns[0])
+    return Display(printable(content.title), columns, breaks, notes)
+
+
+def _is_empty(column: Column) -> bool:
+    return all(value is None or value != value for value in column)
+
+
+def _ends(column: Column) -> list[Any]:
+    return plain(column[:_ROWS_AT_EACH_END]) + plain(column[-_ROWS_AT_EACH_END:])
+
+
+def _with_gap(column: Shown) -> Shown:
+    head, tail = column.cells[:_ROWS_AT_EACH_END], column.cells[_ROWS_AT_EACH_END:]
+    return replace(column, cells=[*head, _GAP, *tail])
+
+
+def _abridged_note(rows: int) -> str:
+    return (
+        f"Showing the first and last {_ROWS_AT_EACH_END} of {counted(rows, 'row')}; "
+        "a saved or exported table has them all."
+    )
+
+
+def _shown(content: Content, values: Mapping[str, list[Any]]) -> list[Shown]:
+    keys = content.key_names
+    numeric = {
+        name: cells for name, cells in values.items() if name not in keys and _numeric(cells)
+    }
+    named_by_user = _is_matrix(content)
+    columns = []
+    for name, cells in values.items():
+        header = name
+        write: vocabulary.Formatter = _as_label
+        if name in numeric and named_by_user:
+            write = Scale.of(cells)
+        elif name in numeric:
+            header = vocabulary.header(name, numeric, content.level)
+            write = vocabulary.formatter(name, numeric)
+        columns.append(Shown(printable(header), list(map(write, cells)), name in numeric))
+    return columns
+
+
+def _numeric(values: Sequence[object]) -> bool:
+    return set(map(type, values)) <= {int, float, type(None)}
+
+
+def _is_matrix(content: Content) -> bool:
+    """Whether this is a design matrix, where a column named `p` is a predictor like any other."""
+    results = {"estimate", "fitted", "df_error", "power"}
+    return not content.keys and len(content) > 1 and results.isdisjoint(content.columns)
+
+
+def _as_label(value: object) -> str:
+    return "" if value is None else printable(label(value))
+
+
+def _grouped(column: Shown) -> tuple[Shown, frozenset[int]]:
+    """The column with each label only on the first row of its run, and where later runs start."""
+    cells = column.cells
+    breaks = frozenset(row for row in range(1, len(cells)) if cells[row] != cells[row - 1])
+    once = [cell if row == 0 or row in breaks else "" for row, cell in enumerate(cells)]
+    return replace(column, cells=once), breaks

@@ -1,0 +1,182 @@
+"""The result of every verb."""
+
+import copy
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from sumsq.errors import SumsqError, suggest
+from sumsq.tables import apa, formats
+from sumsq.tables.content import Column, Content, Method, Row
+from sumsq.tables.lookup import find_row
+from sumsq.words import quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+
+class Table:
+    """Named columns at full precision, with a title and the notes that a reader must know.
+
+    Values come out as plain Python, with None for an empty one. They are rounded only for display.
+
+    Parameters
+    ----------
+    columns
+        Lists or one-dimensional arrays of equal length. The table keeps them without a copy, so
+        the caller must not change them afterwards.
+    keys
+        The number of leading columns that label the rows.
+    method
+        What `apa` should say about the table.
+
+    Examples
+    --------
+    >>> table = Table({"term": ["a", "a:b"], "p": [0.2634, 0.0002]}, title="Tests")
+    >>> table.row("b:a")
+    {'term': 'a:b', 'p': 0.0002}
+    """
+
+    _inputs: tuple[Path, ...] = ()
+
+    def __init__(
+        self,
+        columns: Mapping[str, Column],
+        *,
+        title: str,
+        notes: Iterable[str] = (),
+        keys: int = 1,
+        method: Method | None = None,
+    ) -> None:
+        if len(set(map(len, columns.values()))) > 1:
+            lengths = {name: len(column) for name, column in columns.items()}
+            raise ValueError(f"The columns of a table must be of one length, not {lengths}.")
+        self._content = Content(dict(columns), title, tuple(notes), keys, method)
+
+    @property
+    def title(self) -> str:
+        return self._content.title
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on the method, and on what was dropped, averaged over or left empty."""
+        return list(self._content.notes)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns."""
+        return list(self._content.columns)
+
+    def __len__(self) -> int:
+        return len(self._content)
+
+    def __iter__(self) -> Iterator[Row]:
+        return self._content.rows()
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._content.columns
+
+    def __getitem__(self, name: str) -> list[Any]:
+        if name not in self:
+            hint = suggest(name, self.columns, "columns")
+            raise SumsqError(f"{quoted(name)} is not a column of this table. {hint}".rstrip())
+        return self._content.values(name)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Table):
+            return NotImplemented
+        return self._outline() == other._outline() and all(
+            self[name] == other[name] for name in self.columns
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._outline())
+
+    def _outline(self) -> tuple[object, ...]:
+        content = self._content
+        return content.title, content.notes, tuple(content.columns), content.keys, content.method
+
+    def __repr__(self) -> str:
+        return formats.text(self._content, abridge=True)
+
+    def _repr_html_(self) -> str:
+        return formats.html(self._content, abridge=True)
+
+    def row(self, *labels: object) -> Row:
+        """The row with these labels, such as `row("dose")` or `row("a1", "b2")`.
+
+        1, 1.0 and "1" are the same label, and so are "a:b" and "b:a". Some of the labels will do
+        when they pick out one row; a table of one row needs none.
+        """
+        return self._content.row(find_row(self._content, labels))
+
+    def to_dicts(self) -> list[Row]:
+        """A dict for each row."""
+        return list(self)
+
+    def to_polars(self) -> "pl.DataFrame":
+        """A polars frame, with null for an empty value."""
+        from sumsq.tables.frames import as_polars
+
+        return as_polars(self._content)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A pandas frame, with NaN for an empty number. It does not need pyarrow."""
+        from sumsq.tables.frames import as_pandas
+
+        return as_pandas(self._content)
+
+    def to_text(self) -> str:
+        """The table as it prints, but with every row however many there are."""
+        return formats.text(self._content)
+
+    def to_markdown(self) -> str:
+        """The title, a rounded pipe table and the notes."""
+        return formats.markdown(self._content)
+
+    def to_latex(self) -> str:
+        """A rounded `table` float with the notes beneath. It needs the booktabs package."""
+        return formats.latex(self._content)
+
+    def to_html(self) -> str:
+        """The title, a rounded table and the notes, as an HTML fragment with its own style."""
+        return formats.html(self._content)
+
+    def to_csv(self) -> str:
+        """The values at full precision, without the title and notes.
+
+        Text that a spreadsheet would run as a formula, such as `=1+1`, gets a leading apostrophe.
+        """
+        return formats.delimited(self._content)
+
+    def to_json(self) -> str:
+        """`{"title": ..., "rows": [...], "notes": [...]}` at full precision.
+
+        An empty value is null and a date is ISO text. JSON has no infinity, so that is written
+        as the string "Infinity" or "-Infinity", which Python's `float` and JavaScript's `Number`
+        both read.
+        """
+        return formats.json_text(self._content)
+
+    def apa(self) -> str:
+        """A sentence in APA style for each test or estimate, one to a line, naming the method.
+
+        "Statistically significant" means p < .05, whatever the level of the intervals.
+        """
+        return apa.sentences(self._content)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .txt, .csv, .tsv, .json, .md, .tex, .html, .xlsx or .parquet file.
+
+        The file is written whole or not at all, and never over the data. Notes go on a second
+        sheet in xlsx, into the metadata of Parquet, and to standard error for CSV and TSV.
+        """
+        formats.save(self._content, path, self._inputs)
+
+    def from_inputs(self, paths: tuple[Path, ...]) -> Self:
+        """This table, knowing the files that it came from, which `save` will not write over."""
+        table = copy.copy(self)
+        table._inputs = tuple(path.absolute() for path in paths)
+        return table

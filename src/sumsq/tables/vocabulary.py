@@ -1,0 +1,93 @@
+"""The result columns that sumsq knows by name: their headers, and how their values are rounded."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from sumsq.tables import numbers
+
+Formatter = Callable[[Any], str]
+
+_HEADERS = {
+    "adj_r2": "adj. R²",
+    "aic": "AIC",
+    "bic": "BIC",
+    "chi2": "χ²",
+    "ci_high": "CI high",
+    "ci_low": "CI low",
+    "cohens_d": "Cohen's d",
+    "cohens_f": "Cohen's f",
+    "cooks_d": "Cook's D",
+    "df_error": "df error",
+    "df_model": "df model",
+    "epsilon2": "ε²",
+    "epsilon_gg": "ε GG",
+    "epsilon_hf": "ε HF",
+    "eta2": "η²",
+    "f": "F",
+    "generalized_eta2": "η²G",
+    "icc": "ICC",
+    "loglik": "log-lik.",
+    "ms": "MS",
+    "n_per_cell": "n per cell",
+    "omega2": "ω²",
+    "p_permutation": "p perm.",
+    "partial_eta2": "η²p",
+    "partial_omega2": "ω²p",
+    "partial_r2": "partial R²",
+    "r": "R",
+    "r2": "R²",
+    "sd": "SD",
+    "se": "SE",
+    "sem": "SEM",
+    "ss": "SS",
+    "ss_error": "SS error",
+    "ss_model": "SS model",
+    "ss_total": "SS total",
+    "w": "W",
+}
+
+_FORMATTERS: dict[str, Formatter] = {
+    name: formatter
+    for names, formatter in [
+        ("df df_error df_model n n_per_cell rank", numbers.degrees),
+        ("f t chi2 cohens_d cohens_f studentized", numbers.fixed),
+        ("aic bic loglik", partial(numbers.fixed, decimals=2)),
+        ("leverage cooks_d", partial(numbers.fixed, decimals=4)),
+        ("eta2 partial_eta2 generalized_eta2 omega2 partial_omega2 epsilon2", numbers.proportion),
+        ("r r2 adj_r2 partial_r2 icc power w epsilon_gg epsilon_hf", numbers.proportion),
+    ]
+    for name in names.split()
+}
+
+_SAME_UNITS = [
+    ("ss", "ms", "ss_error", "ss_model", "ss_total"),
+    ("estimate", "se", "ci_low", "ci_high"),
+    ("mean", "sd", "sem"),
+    ("fitted", "residual"),
+]
+
+
+def header(name: str, table: Mapping[str, object], level: float | None) -> str:
+    """The header of the result column `name` in `table`."""
+    if name in ("ci_low", "ci_high") and level is not None:
+        return f"{numbers.percent(level)} {name.removeprefix('ci_')}"
+    if name == "f" and "power" in table:
+        return _HEADERS["cohens_f"]
+    return _HEADERS.get(name, name)
+
+
+def formatter(name: str, table: Mapping[str, Sequence[Any]]) -> Formatter:
+    """How to write the values of `name`, one of the numeric columns in `table`."""
+    if name in ("p", "q") or name.startswith("p_"):
+        return numbers.small_p_value if "q" in table else numbers.p_value
+    if name in ("ci_low", "ci_high") and "estimate" not in table and "partial_eta2" in table:
+        return _FORMATTERS["partial_eta2"]
+    if name.startswith("corr_"):
+        return numbers.proportion
+    if name in _FORMATTERS:
+        return _FORMATTERS[name]
+    names = next((names for names in _SAME_UNITS if name in names), (name,))
+    values = (value for other in names for value in table.get(other, ()))
+    errors = (value for other in {"se", "sem"} & {*names} for value in table.get(other, ()))
+    return numbers.Scale.of(values, errors=errors)

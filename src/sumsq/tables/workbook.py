@@ -1,0 +1,84 @@
+"""A table as an Excel workbook."""
+
+import io
+import math
+from datetime import date, datetime
+from typing import Any
+
+import xlsxwriter
+
+from sumsq.errors import LimitError
+from sumsq.tables.content import Content
+from sumsq.tables.text import width
+from sumsq.words import counted, label
+
+_MOST_ROWS = 1_048_575
+_MOST_COLUMNS = 16_384
+_MOST_CHARACTERS = 32_767
+_REMEDY = "Save the table as .csv or .parquet."
+
+
+def as_workbook(content: Content) -> bytes:
+    """One sheet with the values under their column names, and one with the title and notes."""
+    if len(content) > _MOST_ROWS or len(content.columns) > _MOST_COLUMNS:
+        raise LimitError(
+            f"An Excel sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns, but this "
+            f"table has {counted(len(content), 'row')} and "
+            f"{counted(len(content.columns), 'column')}. {_REMEDY}"
+        )
+    file = io.BytesIO()
+    book = xlsxwriter.Workbook(file, {"in_memory": True, "default_date_format": "yyyy-mm-dd"})
+    bold = book.add_format({"bold": True})
+    _write_values(book.add_worksheet("Table"), content, bold)
+    _write_notes(book.add_worksheet("Notes"), content, bold, book.add_format({"text_wrap": True}))
+    book.close()
+    return file.getvalue()
+
+
+def _write_values(sheet: Any, content: Content, bold: Any) -> None:
+    sheet.freeze_panes(1, 0)
+    for column, name in enumerate(content.columns):
+        values = content.values(name)
+        widest = max(width(value) for value in [name, *values[:1000]] if isinstance(value, str))
+        sheet.set_column(column, column, min(max(widest + 2, 12), 60))
+        _write_text(sheet, 0, column, name, bold)
+        for row, value in enumerate(values, start=1):
+            if value is not None:
+                _write_value(sheet, row, column, value)
+
+
+def _write_notes(sheet: Any, content: Content, bold: Any, wrapped: Any) -> None:
+    sheet.set_column(0, 0, 100)
+    _write_text(sheet, 0, 0, content.title, bold)
+    for row, note in enumerate(content.notes, start=1):
+        _write_text(sheet, row, 0, note, wrapped)
+
+
+def _write_value(sheet: Any, row: int, column: int, value: object) -> None:
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value)
+    elif _fits_a_number(value):
+        sheet.write_number(row, column, value)
+    elif isinstance(value, date) and not isinstance(value, datetime) and value.year > 1900:
+        sheet.write_datetime(row, column, value)
+    else:
+        _write_text(sheet, row, column, label(value))
+
+
+def _fits_a_number(value: object) -> bool:
+    """Excel has no infinity, and keeps 15 digits of a long identifier."""
+    if isinstance(value, int):
+        return abs(value) < 10**15
+    return isinstance(value, float) and math.isfinite(value)
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    if len(text) > _MOST_CHARACTERS:
+        raise LimitError(
+            f"An Excel cell holds {_MOST_CHARACTERS:,} characters, not {len(text):,}. {_REMEDY}"
+        )
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # xlsxwriter takes a string of this shape for its own markup, unless it comes in pieces.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text, style)
