@@ -1,0 +1,1 @@
+"""Tail probabilities and quantiles, from numpy and `scipy.special` alone."""

@@ -1,0 +1,56 @@
+"""Student's t and the central F, always from the tail so that small p-values keep their digits."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from sumsq.arrays import Floats
+
+# Past this many df nothing changes in the first ten digits, even at p = 1e-300, so it stands
+# in for infinity.
+LARGEST_DF = 1e17
+
+
+def floats(*values: ArrayLike) -> tuple[Floats, ...]:
+    """`values` as arrays of floats, all of one shape."""
+    return tuple(np.broadcast_arrays(*(np.asarray(value, dtype=float) for value in values)))
+
+
+def is_constant(values: Floats) -> bool:
+    """Whether there is a first value and it can stand for them all."""
+    return values.size > 0 and bool((values == values.flat[0]).all())
+
+
+def t_tail(t: ArrayLike, df: ArrayLike) -> Floats:
+    """P(|T| > |t|)."""
+    t, df = floats(t, df)
+    return np.asarray(2 * special.stdtr(df, -np.abs(t)))
+
+
+def t_critical(alpha: float, df: ArrayLike) -> Floats:
+    """The t whose two-sided tail is `alpha`."""
+    df = np.asarray(df, dtype=float)
+    distinct = df.flat[0] if is_constant(df) else df
+    return np.full(df.shape, np.abs(special.stdtrit(distinct, alpha / 2)))
+
+
+def t_quantile(level: float, df: ArrayLike) -> Floats:
+    """The multiple of the standard error that gives a two-sided interval at `level`."""
+    return t_critical(1 - level, df)
+
+
+def f_tail(f: ArrayLike, df: ArrayLike, df_error: ArrayLike) -> Floats:
+    """P(F > f)."""
+    f, df, df_error = floats(f, df, df_error)
+    return np.asarray(special.fdtrc(df, np.minimum(df_error, LARGEST_DF), np.maximum(f, 0)))
+
+
+def f_critical(alpha: float, df: float, df_error: ArrayLike) -> Floats:
+    """The f whose upper tail is `alpha`."""
+    df_error = np.minimum(np.asarray(df_error, dtype=float), LARGEST_DF)
+    distinct = df_error.flat[0] if is_constant(df_error) else df_error
+    # Either share may be too near 1 to give the other by subtraction.
+    explained = special.betainccinv(df / 2, distinct / 2, alpha)
+    unexplained = special.betaincinv(distinct / 2, df / 2, alpha)
+    with np.errstate(divide="ignore", over="ignore"):
+        return np.asarray(explained / unexplained * df_error / df)

@@ -1,0 +1,85 @@
+"""Dunnett's distribution: the largest |t| among tests with a given correlation matrix."""
+
+from functools import partial
+from math import ceil, log, pi, sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from sumsq.arrays import Floats
+from sumsq.distributions.any_correlation import sampled_excess
+from sumsq.distributions.max_t import MaxT
+from sumsq.distributions.numerics import gauss_legendre, interpolate
+
+# A normal tail leaves the range of floats just past the last edge.
+_EDGES = np.array([0, 1, 2, 3.5, 6, 10, 18, 37])
+# Correlations that agree this closely differ only by rounding.
+_ROUNDING = 1e-11
+
+
+def dunnett_tail(t: ArrayLike, correlation: Floats, df: ArrayLike) -> Floats:
+    """P(max |T| > |t|)."""
+    return correlated(correlation).tail(t, df)
+
+
+def dunnett_quantile(level: float, correlation: Floats, df: ArrayLike) -> Floats:
+    """The t that max |T| stays below with probability `level`."""
+    return correlated(correlation).quantile(level, df)
+
+
+def correlated(correlation: Floats) -> MaxT:
+    """The distribution of the largest |t|. The matrix may be singular; NaN in it gives NaN."""
+    if not np.isfinite(correlation).all():
+        return MaxT(partial(np.full_like, fill_value=np.nan), len(correlation))
+    # A test that repeats another, whatever its sign, adds nothing to the maximum.
+    distinct = ~np.triu(np.abs(correlation) > 1 - _ROUNDING, 1).any(axis=0)
+    correlation = correlation[np.ix_(distinct, distinct)]
+    if len(correlation) == 1:
+        return MaxT(np.zeros_like, 1)
+    if (loadings := _loadings(correlation)) is not None:
+        excess = interpolate(partial(_product_excess, loadings), _EDGES, 1e-8)
+    else:
+        excess = interpolate(sampled_excess(correlation, _EDGES), _EDGES, 1e-7)
+    return MaxT(excess, len(correlation))
+
+
+def _loadings(correlation: Floats) -> Floats | None:
+    """The λ in [-1, 1] that make each correlation the product λᵢλⱼ, if there are any."""
+    between = correlation - np.diag(np.diag(correlation))
+    first, second = divmod(int(np.abs(between).argmax()), len(between))
+    square = abs(between[first, second])
+    if square < _ROUNDING:
+        return np.zeros(len(between))
+    third = np.abs(between[first] * between[second]).argmax()
+    if third not in (first, second) and abs(between[second, third]) > _ROUNDING:
+        square = max(square * abs(between[first, third] / between[second, third]), square**2)
+    loadings: Floats = between[first] / sqrt(square)
+    loadings[first] = sqrt(square)
+    misfit = np.abs(np.triu(np.outer(loadings, loadings) - between, 1)).max()
+    return loadings if max(misfit, np.abs(loadings).max() - 1) < 10 * _ROUNDING else None
+
+
+def _product_excess(loadings: Floats, w: Floats) -> Floats:
+    """log P(max |z| > w) - log P(|z| > w), when each z is λx plus independent noise.
+
+    Given the common normal x the tests are independent, and its sign does not matter. A test with
+    little noise of its own switches on abruptly near x = w, so a sinh map crowds the nodes there.
+    """
+    loadings, counts = np.unique(np.abs(loadings).round(13), return_counts=True)
+    noises = np.sqrt(np.maximum(1 - loadings**2, 1e-18))
+    finest, cut = noises.min(), w[:, None]
+    low, high = -np.arcsinh(cut / finest), np.arcsinh(7.5 / finest)
+    panels = ceil((high - low).max() * (1.5 + log(counts.sum()) / 8 + w.max() / 25))
+    nodes, weights = gauss_legendre(panels)
+    angle = low + (high - low) * nodes
+    shift = finest * np.sinh(angle)
+    x = cut + shift
+    log_inside = np.zeros_like(x)
+    for loading, noise, count in zip(loadings, noises, counts, strict=True):
+        above = special.ndtr((loading * shift - (1 - loading) * cut) / noise)
+        below = special.ndtr((-loading * x - cut) / noise)
+        log_inside += count * np.log1p(-np.minimum(above + below, 1 - 1e-16))
+    density = np.exp(-(x**2) / 2) * sqrt(2 / pi) * finest * np.cosh(angle) * (high - low)
+    tail = (density * -np.expm1(log_inside)) @ weights
+    return np.asarray(np.log(tail / special.erfc(w / sqrt(2))))

@@ -1,0 +1,140 @@
+"""Power, sample size and the smallest detectable effect for one term of a balanced ANOVA."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from math import inf, sqrt
+from numbers import Real
+
+from sumsq.distributions.central import f_critical
+from sumsq.distributions.noncentral_f import noncentral_f_tail, noncentrality
+from sumsq.errors import OptionError, probability, whole_number
+from sumsq.tables import Table
+from sumsq.words import listing
+
+# Whole numbers stay exact as floats up to here.
+_LARGEST_N = 10**15
+
+
+def power(
+    *,
+    f: float | None = None,
+    df: int,
+    cells: int,
+    n: int | None = None,
+    power: float | None = None,
+    alpha: float = 0.05,
+) -> Table:
+    """Solve for whichever of `f`, `n` and `power` is left out.
+
+    Parameters
+    ----------
+    f
+        Cohen's f for the term: √(partial η² / (1 - partial η²)).
+    df
+        The term's degrees of freedom.
+    cells
+        The number of cells in the whole between-subjects design.
+    n
+        The total number of observations: a multiple of `cells`, with at least two in each.
+    power
+        The chance of a significant result. The table shows the power achieved, which is a
+        little more than was asked for when `n` is rounded up.
+    alpha
+        The significance level.
+
+    Examples
+    --------
+    >>> power(f=0.25, df=2, cells=3, power=0.8)["n"]
+    [159]
+    """
+    df, cells = _design(df, cells)
+    alpha = probability("alpha", alpha)
+
+    def achieved(effect: float, total: int) -> float:
+        critical = f_critical(alpha, df, total - cells)
+        return float(noncentral_f_tail(critical, df, total - cells, effect * effect * total))
+
+    if f is not None and n is not None and power is None:
+        f, n = _effect(f), _total(n, cells)
+        title, finding = "Power of the F test", []
+    elif f is not None and n is None and power is not None:
+        f, goal = _effect(f), _goal(power, alpha)
+        n = _smallest_total(achieved, f, goal, cells)
+        title = "Sample size for the F test"
+        finding = [
+            f"n is the smallest total with equal cells, of two or more, whose power is at least "
+            f"{goal:g}."
+        ]
+    elif f is None and n is not None and power is not None:
+        n, goal = _total(n, cells), _goal(power, alpha)
+        f = sqrt(noncentrality(f_critical(alpha, df, n - cells), df, n - cells, 1 - goal) / n)
+        title, finding = "Smallest detectable effect for the F test", []
+    else:
+        raise _not_two(f=f, n=n, power=power)
+    method = (
+        f"F({df}, {n - cells}) at alpha = {alpha:g}, in a between-subjects design of {cells:,} "
+        "equal cells; f is Cohen's f, and the noncentrality is f²n."
+    )
+    columns = {"f": [f], "n": [n], "n_per_cell": [n // cells], "power": [achieved(f, n)]}
+    return Table(columns, title=title, notes=[method, *finding])
+
+
+def _smallest_total(
+    achieved: Callable[[float, int], float], f: float, goal: float, cells: int
+) -> int:
+    totals = range(2 * cells, _LARGEST_N + 1, cells)
+    place = bisect_left(totals, goal, key=lambda total: achieved(f, total))
+    if place == len(totals):
+        raise OptionError(
+            f"No n up to {_LARGEST_N:.0e} gives power {goal:g} when f is {f:g}. Give a larger f."
+        )
+    return totals[place]
+
+
+def _not_two(**options: float | None) -> OptionError:
+    given = [name for name, value in options.items() if value is not None]
+    return OptionError(
+        "Give two of f, n and power, and the third is solved for. "
+        f"This call gives {listing(given) or 'none of them'}."
+    )
+
+
+def _design(df: int, cells: int) -> tuple[int, int]:
+    df, cells = whole_number("df", df, 1), whole_number("cells", cells, 2)
+    if df >= cells:
+        raise OptionError(
+            f"df is {df}, but a term in a design of {cells} cells has at most {cells - 1}. "
+            "Give the term's own df, and count the cells of the whole design."
+        )
+    return df, cells
+
+
+def _effect(f: object) -> float:
+    if isinstance(f, bool) or not isinstance(f, Real) or not 0 <= float(f) < inf:
+        raise OptionError(f"f must be a finite number of at least 0, not {f!r}.")
+    return float(f)
+
+
+def _total(n: int, cells: int) -> int:
+    n = whole_number("n", n, 1)
+    if not 2 * cells <= n <= _LARGEST_N:
+        raise OptionError(
+            f"n is the total over all {cells} cells, and must be from {2 * cells} (two in each) "
+            f"to {_LARGEST_N:.0e}, not {n}."
+        )
+    if spare := n % cells:
+        raise OptionError(
+            f"n is the total over all {cells} cells, and {n} does not fill them equally. "
+            f"Use {n - spare} or {n - spare + cells}."
+        )
+    return n
+
+
+def _goal(power: float, alpha: float) -> float:
+    goal = probability("power", power)
+    if goal <= alpha:
+        raise OptionError(
+            f"power must be above alpha ({alpha:g}), which is the power with no effect at all, "
+            f"not {goal:g}."
+        )
+    return goal
