@@ -1,0 +1,123 @@
+"""A text file as blocks of whole lines, in UTF-8 with `\\n` line ends whatever it was saved in."""
+
+import codecs
+import re
+import zlib
+from collections.abc import Generator, Iterator
+
+from sumsq.data.files.file import File
+from sumsq.errors import DataError
+
+BLOCK_BYTES = 1 << 22
+
+# Single-byte encodings differ too little to be told apart from a few labels, so the choice is
+# among the Unicode forms and one usual encoding for each script.
+_ENCODINGS = [
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1251", "cp932", "gb18030"),
+]
+_UTF8_LETTER = re.compile(rb"\xc3[\x80-\xbf]")
+
+
+def blocks(file: File) -> Generator[bytes, None, None]:
+    """The text in blocks that each end with a line end, cut in the same places on every call."""
+    rest = b""
+    for raw in _decoded(file):
+        text, held = rest + raw, b""
+        if b"\r" in text:
+            # A final \r may be the first half of \r\n.
+            text, held = (text[:-1], b"\r") if text.endswith(b"\r") else (text, b"")
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        end = text.rfind(b"\n") + 1
+        rest = text[end:] + held
+        if len(rest) > 64 * BLOCK_BYTES:
+            raise not_a_table(file)
+        if end:
+            yield text[:end]
+    if rest := rest.rstrip(b"\r\x1a"):
+        yield rest + b"\n"
+
+
+def not_a_table(file: File) -> DataError:
+    """The error for bytes that are no table at all."""
+    return DataError(
+        f"{file.name} is not text, Parquet, a workbook, or an SPSS, Stata or SAS file. "
+        "Save it as CSV, or give encoding= if it is text."
+    )
+
+
+def _raw(file: File) -> Iterator[bytes]:
+    with file.opened() as stream:
+        zipped = stream.read(2) == b"\x1f\x8b"
+        stream.seek(0)
+        if not zipped:
+            yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
+            return
+        import gzip
+
+        try:
+            with gzip.open(stream) as unzipped:
+                yield from iter(lambda: unzipped.read(BLOCK_BYTES), b"")
+        except (EOFError, zlib.error) as error:
+            raise DataError(f"{file.name} is damaged or cut short. Copy it again.") from error
+
+
+def _decoded(file: File) -> Iterator[bytes]:
+    """UTF-8 bytes. ASCII says nothing of the encoding, so the first other block decides it."""
+    encoding, decoder = file.encoding, None
+    try:
+        for raw in _raw(file):
+            if encoding is None and raw.isascii() and b"\0" not in raw:
+                yield raw
+                continue
+            encoding = encoding or _encoding(file, raw)
+            decoder = decoder or codecs.getincrementaldecoder(encoding)()
+            # Files joined end to end leave byte-order marks in the middle.
+            text = decoder.decode(raw).replace("\ufeff", "")
+            if "\0" in text:
+                raise not_a_table(file)
+            yield text.encode()
+        if decoder:
+            yield decoder.decode(b"", final=True).encode()
+    except UnicodeError as error:
+        raise _undecodable(file, encoding, error) from error
+
+
+def _encoding(file: File, raw: bytes) -> str:
+    if b"\0" not in raw and _is_utf8(raw):
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
+    if b"\0" in raw:
+        sample = raw[: 1 << 16]
+    else:
+        # Digits and separators only dilute the evidence.
+        words = re.findall(rb"[^\n\r\t,;\"]+", raw)
+        sample = b" ".join(dict.fromkeys(word for word in words if not word.isascii()))
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise not_a_table(file)
+    if match.encoding == "cp1252" and _UTF8_LETTER.search(raw):
+        # One label in two encodings would become two levels.
+        raise DataError(
+            f"{file.name} mixes UTF-8 with another encoding. Save all of it as UTF-8, "
+            "or give encoding=."
+        )
+    return match.encoding
+
+
+def _is_utf8(raw: bytes) -> bool:
+    try:
+        codecs.utf_8_decode(raw, "strict", len(raw) < BLOCK_BYTES)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _undecodable(file: File, encoding: str | None, error: UnicodeError) -> DataError:
+    near = ""
+    if isinstance(error, UnicodeDecodeError):
+        near = f" near {bytes(error.object[max(error.start - 20, 0) : error.end + 10])!r}"
+    return DataError(
+        f"{file.name} is not valid {encoding}{near}. Save it as UTF-8, or give the right encoding=."
+    )

@@ -1,0 +1,157 @@
+"""A file that the user named, with their hints on how to read it."""
+
+import glob
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from pathlib import Path
+from typing import BinaryIO
+
+from sumsq.errors import DataError, OptionError, choice, suggest, whole_number
+from sumsq.words import label, quoted
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+
+
+@dataclass(frozen=True)
+class File:
+    """A path or a glob, or the bytes that came from standard input, and the hints for it.
+
+    `sheet` is a name or a 1-based position, and `header` a 1-based line or row number.
+    `missing` may be given as one value or several, and is kept as a tuple of trimmed text.
+    """
+
+    path: str | os.PathLike[str] | bytes = field(repr=False)
+    sheet: str | int | None = None
+    header: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    missing: Iterable[str | float] | str | float | None = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.path, str | os.PathLike | bytes):
+            raise OptionError(f"path must name a file, not be a {type(self.path).__name__}.")
+        if self.sheet is not None and not isinstance(self.sheet, str):
+            whole_number("sheet", self.sheet, 1)
+        if self.header is not None:
+            whole_number("header", self.header, 1)
+        if self.decimal is not None:
+            choice("decimal", self.decimal, ".,")
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+        object.__setattr__(self, "separator", _separator(self.separator))
+        object.__setattr__(self, "missing", _spellings(self.missing))
+
+    @property
+    def missing_spellings(self) -> tuple[str, ...]:
+        """The `missing` hint as text."""
+        return _spellings(self.missing)
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        if isinstance(self.path, bytes):
+            return "The input"
+        text = os.fspath(self.path)
+        return quoted(text if len(text) <= 80 else "..." + text[-70:])
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """The files it names, sorted; none for standard input. A literal name wins over a glob."""
+        if isinstance(self.path, bytes):
+            return ()
+        text = os.fspath(self.path)
+        if _URL.match(text):
+            raise DataError(f"{self.name} is a URL. Only local files are read: download it first.")
+        with self.reading():
+            literal = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on `~nobody`)
+            if literal.is_dir():
+                raise DataError(
+                    f"{self.name} is a folder. Name a file, or several with a pattern such as "
+                    f"{quoted(literal / '*.csv')}."
+                )
+            if literal.exists():
+                return (literal,)
+            matches = map(Path, glob.glob(str(literal), recursive=True))  # noqa: PTH207
+            if found := sorted({path for path in matches if path.is_file()}):
+                return tuple(found)
+            nearby = sorted(p.name for p in literal.parent.glob("[!.]*.*"))
+        hint = suggest(literal.name, nearby, "files there") or "Check the path."
+        raise DataError(f"There is no file {self.name}. {hint}")
+
+    def parts(self) -> tuple["File", ...]:
+        """One `File` for each file named. A pipe can be read only once, so it is read now."""
+        with self.reading():
+            found = [p.read_bytes() if p.is_fifo() else p for p in self.paths]
+        return tuple(replace(self, path=path) for path in found) or (self,)
+
+    def stamp(self) -> tuple[int, int]:
+        """Something that changes when a single file does."""
+        if isinstance(self.path, bytes):
+            return (0, 0)
+        with self.reading():
+            status = Path(self.path).stat()
+        return (status.st_size, status.st_mtime_ns)
+
+    def check_unchanged(self, stamp: tuple[int, int]) -> None:
+        """Refuses to mix rows from two versions of a file."""
+        if self.stamp() != stamp:
+            raise DataError(f"{self.name} changed after it was opened. Run the analysis again.")
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        """The bytes of a single file."""
+        path = self.path
+        with (
+            self.reading(),
+            io.BytesIO(path) if isinstance(path, bytes) else Path(path).open("rb") as stream,
+        ):
+            yield stream
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turns the system's refusals into errors that name the file."""
+        try:
+            yield
+        except OSError as error:
+            raise DataError(f"{self.name} cannot be read: {error.strerror or error}.") from error
+
+    def allow_hints(self, kind: str, *allowed: str) -> None:
+        """Refuses the hints that mean nothing for this kind of file."""
+        for hint in ("sheet", "header", "separator", "decimal", "encoding"):
+            if hint not in allowed and getattr(self, hint) is not None:
+                raise OptionError(f"{self.name} is {kind}, so {hint}= does not apply. Remove it.")
+
+
+def _separator(given: object) -> str | None:
+    if given is None:
+        return None
+    mark = _SEPARATOR_NAMES.get(given.lower(), given) if isinstance(given, str) else ""
+    if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
+        raise OptionError(f'separator must be one character, such as ";" or "tab", not {given!r}.')
+    return mark
+
+
+def _check_encoding(given: str) -> None:
+    try:
+        "a".encode(given)
+    except (LookupError, TypeError, ValueError):
+        raise OptionError(
+            f'encoding must name a text encoding, such as "utf-8" or "cp1252", not {given!r}.'
+        ) from None
+
+
+def _spellings(given: object) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    values = list(given) if several and isinstance(given, Iterable) else [given]
+    if any(isinstance(value, bool) or not isinstance(value, str | Real) for value in values):
+        raise OptionError(f'missing must be text or numbers, such as ["n.d.", -99], not {given!r}.')
+    return tuple(label(value).strip() for value in values)
