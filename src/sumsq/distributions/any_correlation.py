@@ -34,19 +34,15 @@ def sampled_excess(correlation: Floats, edges: Floats) -> Function:
     size, rank = rows.shape
     thresholds, shares = _histogram(_thresholds(rows))
 
-    def share_leading(x: Floats) -> Floats:
-        return np.asarray(special.chdtr(rank - 1, (x[:, None] / thresholds) ** 2) @ shares)
+    def count_passed(x: Floats) -> Floats:
+        return np.asarray(special.chdtr(rank - 1, (x[:, None] / thresholds) ** 2) @ shares * size)
 
-    leading = interpolate(share_leading, edges, 1e-6 / size)
-
-    def ratio(w: Floats) -> Floats:
-        return size * _mean_beyond(leading, w)
-
-    total = ratio(np.zeros(1))
+    passed = interpolate(count_passed, edges, 1e-6)
+    total = _mean_beyond(passed, np.zeros(1))
 
     def excess(w: Floats) -> Floats:
         # The whole probability is known to be 1. Correct for that near w = 0, but not in the tail.
-        estimate = ratio(w)
+        estimate = _mean_beyond(passed, w)
         correction = 1 + (1 - 1 / total) * estimate * special.erfc(w / sqrt(2))
         return np.asarray(np.log(np.clip(estimate / correction, 1, size)))
 

@@ -21,6 +21,15 @@ def is_constant(values: Floats) -> bool:
     return values.size > 0 and bool((values == values.flat[0]).all())
 
 
+def beta_df(df: ArrayLike) -> Floats:
+    """`df` as scipy's incomplete beta needs it: finite, and not a large whole number.
+
+    Whole numbers are summed as a binomial, which loses a digit for each digit of df.
+    """
+    finite = np.minimum(np.asarray(df, dtype=float), LARGEST_DF)
+    return np.asarray(np.where(finite > 1e4, np.nextafter(finite, 0), finite))
+
+
 def t_tail(t: ArrayLike, df: ArrayLike) -> Floats:
     """P(|T| > |t|)."""
     t, df = floats(t, df)
@@ -42,12 +51,26 @@ def t_quantile(level: float, df: ArrayLike) -> Floats:
 def f_tail(f: ArrayLike, df: ArrayLike, df_error: ArrayLike) -> Floats:
     """P(F > f)."""
     f, df, df_error = floats(f, df, df_error)
-    return np.asarray(special.fdtrc(df, np.minimum(df_error, LARGEST_DF), np.maximum(f, 0)))
+    df_error = beta_df(df_error)
+    p = np.asarray(special.fdtrc(df, df_error, np.maximum(f, 0)), dtype=float)
+    # Under 80 df scipy underflows along the way, and is wrong from about p = 1e-250.
+    if (far := (p < 1e-230) & (df < 100) & (f < np.inf)).any():
+        p[far] = _far_f_tail(f[far], df_error[far] / 2, df[far] / 2)
+    return p
+
+
+def _far_f_tail(f: Floats, a: Floats, b: Floats) -> Floats:
+    """The tail on 2b and 2a df, by repeated integration by parts. Its terms fall tenfold."""
+    log_odds = np.log(f) + np.log(b / a)
+    steps = np.arange(1, 16)[:, None]
+    series = np.cumprod((b - steps) / (a + steps) * np.exp(-log_odds), axis=0).sum(axis=0)
+    log_first = -a * np.logaddexp(0, log_odds) - (b - 1) * np.logaddexp(0, -log_odds)
+    return np.asarray(np.exp(log_first - np.log(a) - special.betaln(a, b) + np.log1p(series)))
 
 
 def f_critical(alpha: float, df: float, df_error: ArrayLike) -> Floats:
     """The f whose upper tail is `alpha`."""
-    df_error = np.minimum(np.asarray(df_error, dtype=float), LARGEST_DF)
+    df_error = beta_df(df_error)
     distinct = df_error.flat[0] if is_constant(df_error) else df_error
     # Either share may be too near 1 to give the other by subtraction.
     explained = special.betainccinv(df / 2, distinct / 2, alpha)

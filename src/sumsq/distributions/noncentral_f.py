@@ -12,12 +12,14 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from sumsq.arrays import Floats
-from sumsq.distributions.central import LARGEST_DF, floats
+from sumsq.distributions.central import beta_df, floats
 from sumsq.distributions.numerics import decreasing_root
 
 _TERMS = 80
 # Beyond this the numerator is as good as constant, and only f / λ matters.
-_LARGEST_NONCENTRALITY = 1e20
+_LARGEST_NONCENTRALITY = 1e16
+# The incomplete beta does not converge when both of its parameters are beyond this.
+_LARGEST_DF_ERROR = 1e14
 
 
 def noncentral_f_cdf(f: ArrayLike, df: ArrayLike, df_error: ArrayLike, shift: ArrayLike) -> Floats:
@@ -39,8 +41,9 @@ def noncentrality(
     result = np.where(known, np.inf, np.nan)
     known &= np.isfinite(f)
     f, df, probability = f[known], df[known], probability[known]
-    df_error = np.minimum(df_error[known], LARGEST_DF)
-    scale = np.maximum(f / _LARGEST_NONCENTRALITY, 1)
+    df_error = np.minimum(df_error[known], _LARGEST_DF_ERROR)
+    # A vast f is proportional to λ. Scaling it down keeps the bracket from overflowing.
+    scale = np.maximum(f / 1e100, 1)
     f = f / scale
 
     def surplus(shift: Floats) -> Floats:
@@ -67,26 +70,29 @@ def _bracket(f: Floats, df: Floats, df_error: Floats, probability: Floats) -> tu
 
 def _probability(f: Floats, df: Floats, df_error: Floats, shift: Floats, *, upper: bool) -> Floats:
     """One tail of the mixture."""
-    df_error = np.minimum(df_error, LARGEST_DF)
+    df_error = beta_df(np.minimum(df_error, _LARGEST_DF_ERROR))
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         odds = np.maximum(f, 0) / np.maximum(shift / _LARGEST_NONCENTRALITY, 1) * df / df_error
         counts, weights = _poisson(np.minimum(shift, _LARGEST_NONCENTRALITY)[..., None] / 2)
         # The beta variable or its complement, whichever is smaller and so keeps its digits.
         smaller = 1 / (1 + np.maximum(odds, 1 / odds)[..., None])
+    smaller = np.where(weights < 1e-18, 0, smaller)  # zero costs nothing to evaluate
     flipped = odds[..., None] > 1
-    a, b = df[..., None] / 2 + counts, df_error[..., None] / 2
+    a, b = beta_df(df[..., None] + 2 * counts) / 2, df_error[..., None] / 2
     beta = special.betainc(np.where(flipped, b, a), np.where(flipped, a, b), smaller)
     terms = np.where(flipped == upper, beta, 1 - beta)
-    return np.asarray((terms * weights).sum(axis=-1) / weights.sum(axis=-1))
+    return np.asarray(np.minimum((terms * weights).sum(axis=-1), 1))
 
 
 def _poisson(mean: Floats) -> tuple[Floats, Floats]:
-    """Evenly spaced counts that span a Poisson distribution, and their relative probabilities."""
+    """Evenly spaced counts that span a Poisson distribution, and the share each stands for."""
     reach = 8.5 * np.sqrt(mean)
     first = np.floor(np.maximum(mean - reach, 0))
-    counts = first + np.ceil((mean + reach + 12 - first) / (_TERMS - 1)) * np.arange(_TERMS)
+    stride = np.ceil((mean + reach + 12 - first) / (_TERMS - 1))
+    counts: Floats = first + stride * np.arange(_TERMS, dtype=np.float64)
     direct = special.xlogy(counts, mean) - mean - special.gammaln(counts + 1)
     # At a large mean those three terms cancel. Stirling's series has the cancellation done.
     gap = counts - mean
     stirling = gap - counts * np.log1p(gap / mean) - np.log(2 * pi * counts) / 2 - 1 / (12 * counts)
-    return counts, np.exp(np.where(mean < 1000, direct, stirling))
+    weights = np.exp(np.where(mean < 1000, direct, stirling))
+    return counts, weights / weights.sum(axis=-1, keepdims=True)

@@ -118,7 +118,8 @@ def decreasing_root(function: Function, low: Floats, high: Floats) -> Floats:
         if not pending.any():
             break
         last, last_value = point, value
-        point = np.where(inside & (step < 10 or step % 2 == 1), secant, (low + high) / 2)
+        trial = np.where(inside & (step < 10 or step % 2 == 1), secant, (low + high) / 2)
+        point = np.where(pending, trial, point)
         value = function(point)
         low, high = np.where(value > 0, point, low), np.where(value > 0, high, point)
-    return root
+    return np.where(np.isnan(value) | np.isnan(last_value), np.nan, root)

@@ -75,7 +75,12 @@ def power(
         f"F({df}, {n - cells}) at alpha = {alpha:g}, in a between-subjects design of {cells:,} "
         "equal cells; f is Cohen's f, and the noncentrality is f²n."
     )
-    columns = {"f": [f], "n": [n], "n_per_cell": [n // cells], "power": [achieved(f, n)]}
+    columns: dict[str, list[float]] = {
+        "f": [f],
+        "n": [n],
+        "n_per_cell": [n // cells],
+        "power": [achieved(f, n)],
+    }
     return Table(columns, title=title, notes=[method, *finding])
 
 
