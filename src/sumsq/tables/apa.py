@@ -1,6 +1,7 @@
 """Results as sentences in APA style, and the short lines beneath a terminal table."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from sumsq.errors import SumsqError
 from sumsq.tables.content import Content, Row
@@ -38,15 +39,19 @@ def sentences(content: Content) -> str:
 
 def findings(content: Content) -> list[str]:
     """'seat: F(2, 25) = 1.408, p = .263' for each term of a short table of F tests."""
-    lines: list[str] = []
-    for row in _f_tests(content) if content.kind == "anova" else ():
-        if len(lines) == _MOST_FINDINGS:
-            return []
-        test = f"{f_clause(row['f'], row['df'], row['df_error'])}, {p_clause(row['p'])}"
-        names = [name for name in content.key_names if name != "stratum" or "term" not in row]
-        subject = ", ".join(label(row[name]) for name in names)
-        lines.append(printable(f"{subject}: {test}" if subject else test))
-    return lines
+    rows = list(islice(_f_tests(content), _MOST_FINDINGS + 1)) if content.kind == "anova" else []
+    if len(rows) > _MOST_FINDINGS:
+        return []
+    keys = content.key_names
+    if keys == ["stratum", "term"] and len({row["term"] for row in rows}) == len(rows):
+        keys = ["term"]
+    return [printable(_finding(row, keys)) for row in rows]
+
+
+def _finding(row: Row, keys: list[str]) -> str:
+    test = f"{f_clause(row['f'], row['df'], row['df_error'])}, {p_clause(row['p'])}"
+    subject = ", ".join(label(row[name]) for name in keys)
+    return f"{subject}: {test}" if subject else test
 
 
 def _has(row: Row, *names: str) -> bool:

@@ -25,7 +25,7 @@ class Shown:
 
 @dataclass(frozen=True)
 class Display:
-    """Text with no control characters. `breaks` holds the rows, after the first, that open a group."""
+    """Text with no control characters. `breaks` holds the rows that open a later group."""
 
     title: str
     columns: Sequence[Shown]

@@ -43,8 +43,8 @@ def as_page(table: Display) -> str:
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<title>{escape(table.title)}</title>\n<link rel="icon" href="data:,">\n'
-        f"<style>\nbody {{ margin: 1.5em; font-family: system-ui, sans-serif; }}\n{_STYLE}\n</style>\n"
-        f"</head>\n<body>\n{as_html(table, style=False)}</body>\n</html>\n"
+        f"<style>\nbody {{ margin: 1.5em; font-family: system-ui, sans-serif; }}\n{_STYLE}\n"
+        f"</style>\n</head>\n<body>\n{as_html(table, style=False)}</body>\n</html>\n"
     )
 
 

@@ -8,8 +8,8 @@ from sumsq.tables.display import Display, Shown
 # In Unicode's order. A letter that TeX has no command for looks like a Latin one.
 _LOWER_GREEK = r"""\alpha \beta \gamma \delta \varepsilon \zeta \eta \theta \iota \kappa \lambda \mu
 \nu \xi o \pi \rho \varsigma \sigma \tau \upsilon \varphi \chi \psi \omega"""
-_UPPER_GREEK = r"""A B \Gamma \Delta E Z H \Theta I K \Lambda M N \Xi O \Pi P \Sigma T \Upsilon \Phi X
-\Psi \Omega"""
+_UPPER_GREEK = r"""A B \Gamma \Delta E Z H \Theta I K \Lambda M N \Xi O \Pi P \Sigma T \Upsilon
+\Phi X \Psi \Omega"""
 _SIGNS = r"""\times \geq \leq \neq \approx \pm - \cdot \infty \surd \rightarrow \leftarrow \mu \sim
 < > | ' \sum \in"""
 

@@ -1,12 +1,17 @@
 """Finding a row by its labels."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
+from decimal import Decimal
 
 from sumsq.errors import SumsqError, suggest
 from sumsq.tables.content import Content
 from sumsq.words import counted, label, listing, quoted
 
-Spelling = Callable[[object], Hashable]
+Key = tuple[str, Sequence[object]]
+Spelling = Callable[[str, object], Hashable]
+
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?")
 
 
 def find_row(content: Content, wanted: Sequence[object]) -> int:
@@ -18,16 +23,17 @@ def find_row(content: Content, wanted: Sequence[object]) -> int:
     if not wanted and len(content) == 1:
         return 0
     _check_count(content, wanted)
-    keys = [content.values(name) for name in content.key_names]
+    keys = [(name, content.values(name)) for name in content.key_names]
     ends = [keys] if len(wanted) == len(keys) else [keys[-len(wanted) :], keys[: len(wanted)]]
-    for spelling in (label, _loosely):
+    for spelling in (_exactly, _loosely):
         for columns in ends:
             found = _matches(columns, wanted, spelling)
             if len(found) == 1:
                 return found[0]
             if found:
                 raise _ambiguous(keys, wanted, found)
-    known = dict.fromkeys(", ".join(map(label, row)) for row in zip(*ends[0], strict=True))
+    rows = zip(*(labels for _, labels in ends[0]), strict=True)
+    known = dict.fromkeys(", ".join(map(label, row)) for row in rows)
     hint = suggest(", ".join(map(label, wanted)), known, "rows") or "The table is empty."
     raise SumsqError(f"{_written(wanted)} is not a row of this table. {hint}")
 
@@ -44,28 +50,29 @@ def _check_count(content: Content, wanted: Sequence[object]) -> None:
         )
 
 
-def _matches(
-    columns: Sequence[Sequence[object]], wanted: Sequence[object], spelling: Spelling
-) -> Sequence[int]:
-    found: Sequence[int] = range(len(columns[0]))
-    for column, value in zip(columns, map(spelling, wanted), strict=True):
-        found = [position for position in found if spelling(column[position]) == value]
+def _matches(keys: Sequence[Key], wanted: Sequence[object], spelling: Spelling) -> Sequence[int]:
+    found: Sequence[int] = range(len(keys[0][1]))
+    for (name, labels), value in zip(keys, wanted, strict=True):
+        spelled = spelling(name, value)
+        found = [position for position in found if spelling(name, labels[position]) == spelled]
     return found
 
 
-def _loosely(value: object) -> Hashable:
-    """A number by its value, and a term by its variables in any order."""
+def _exactly(key: str, value: object) -> Hashable:
+    return label(value)
+
+
+def _loosely(key: str, value: object) -> Hashable:
+    """A term by its variables in any order, and a number by its value."""
     text = label(value)
-    try:
-        return float(text)
-    except ValueError:
+    if key == "term":
         return tuple(sorted(part.strip() for part in text.split(":")))
+    # Decimal keeps apart the long identifiers that float would merge.
+    return Decimal(text) if _NUMBER.fullmatch(text) else text
 
 
-def _ambiguous(
-    keys: Sequence[Sequence[object]], wanted: Sequence[object], found: Sequence[int]
-) -> SumsqError:
-    calls = (f"row({_written([column[position] for column in keys])})" for position in found)
+def _ambiguous(keys: Sequence[Key], wanted: Sequence[object], found: Sequence[int]) -> SumsqError:
+    calls = (f"row({_written([labels[position] for _, labels in keys])})" for position in found)
     return SumsqError(
         f"{_written(wanted)} matches {counted(len(found), 'row')}. "
         f"Choose from {listing(calls, last='or', total=len(found))}."

@@ -47,18 +47,15 @@ _HEADERS = {
     "w": "W",
 }
 
-_FORMATTERS: dict[str, Formatter] = {
-    name: formatter
-    for names, formatter in [
-        ("df df_error df_model n n_per_cell rank", numbers.degrees),
-        ("f t chi2 cohens_d cohens_f studentized", numbers.fixed),
-        ("aic bic loglik", partial(numbers.fixed, decimals=2)),
-        ("leverage cooks_d", partial(numbers.fixed, decimals=4)),
-        ("eta2 partial_eta2 generalized_eta2 omega2 partial_omega2 epsilon2", numbers.proportion),
-        ("r r2 adj_r2 partial_r2 icc power w epsilon_gg epsilon_hf", numbers.proportion),
-    ]
-    for name in names.split()
+_ROUNDING: dict[str, Formatter] = {
+    "df df_error df_model n n_per_cell rank": numbers.degrees,
+    "f t chi2 cohens_d cohens_f studentized": numbers.fixed,
+    "aic bic loglik": partial(numbers.fixed, decimals=2),
+    "leverage cooks_d": partial(numbers.fixed, decimals=4),
+    "eta2 partial_eta2 generalized_eta2 omega2 partial_omega2 epsilon2": numbers.proportion,
+    "r r2 adj_r2 partial_r2 icc power w epsilon_gg epsilon_hf": numbers.proportion,
 }
+_FORMATTERS = {name: write for names, write in _ROUNDING.items() for name in names.split()}
 
 _SAME_UNITS = [
     ("ss", "ms", "ss_error", "ss_model", "ss_total"),
