@@ -1,5 +1,41 @@
 """ANOVA and linear models. Every table is least squares plus a comparison of nested models."""
 
-from sumsq.errors import SumsqError
+from sumsq.api.analyses import anova_many, compare, manova, r2_null
+from sumsq.api.fit import Fit
+from sumsq.api.fitting import anova, fit, fit_matrix, fit_summary
+from sumsq.api.means import Means
+from sumsq.api.verbs import verb as _verb
+from sumsq.data import files as _files
+from sumsq.data import stack as _stack
+from sumsq.errors import DataError, FormulaError, LimitError, ModelError, OptionError, SumsqError
+from sumsq.inference import power as _power
+from sumsq.tables import Table
+from sumsq.version import __version__
 
-__all__ = ["SumsqError"]
+power = _verb(_power.power)
+read = _verb(_files.read)
+stack = _verb(_stack.stack)
+
+__all__ = [
+    "DataError",
+    "Fit",
+    "FormulaError",
+    "LimitError",
+    "Means",
+    "ModelError",
+    "OptionError",
+    "SumsqError",
+    "Table",
+    "__version__",
+    "anova",
+    "anova_many",
+    "compare",
+    "fit",
+    "fit_matrix",
+    "fit_summary",
+    "manova",
+    "power",
+    "r2_null",
+    "read",
+    "stack",
+]

@@ -55,7 +55,8 @@ class LazySource:
         return self._schema[name].is_numeric()
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
-        used = [pl.nth(self.names.index(name)) for name in dict.fromkeys([*numbers, *labels])]
+        position = {name: at for at, name in enumerate(self.names)}
+        used = pl.nth([position[name] for name in dict.fromkeys([*numbers, *labels])])
         start = 0
         for frame in stream(self.frame.select(used)):
             yield _batch(frame, numbers, labels, start)

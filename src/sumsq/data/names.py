@@ -1,5 +1,6 @@
 """Matching a name that the user typed to a column."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from sumsq.errors import DataError, suggest
@@ -27,3 +28,9 @@ def find_column(name: str, columns: Sequence[str]) -> str:
             "Spell it exactly, or rename all but one of them."
         )
     raise DataError(f"{quoted(name)} is not a column. {suggest(name, columns, 'columns')}")
+
+
+def find_columns(names: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """`find_column` for each of many names."""
+    copies = Counter(columns)
+    return [name if copies[name] == 1 else find_column(name, columns) for name in names]

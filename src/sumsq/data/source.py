@@ -1,10 +1,17 @@
 """What the engine asks of any data: its column names, and its rows in batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+
+from sumsq.arrays import Floats
+from sumsq.data.labels import Coded, encode, tidied
+
+Numbers = pl.Series | NDArray[Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,9 +22,22 @@ class Batch:
     scalar dtype; an Enum declares the order of its levels.
     """
 
-    numbers: dict[str, pl.Series]
-    labels: dict[str, pl.Series]
+    numbers: Mapping[str, Numbers]
+    labels: Mapping[str, pl.Series | Coded]
     height: int
+
+    def floats(self, name: str, start: int, rows: int) -> Floats:
+        """Some rows of a numeric column, with NaN where missing. They are not to be written to."""
+        column = self.numbers[name]
+        if isinstance(column, np.ndarray):
+            return np.asarray(column[start : start + rows], float)
+        piece = column.slice(start, rows)
+        return (piece if piece.dtype == pl.Float64 else piece.cast(pl.Float64)).to_numpy()
+
+    def coded(self, name: str, *, from_file: bool) -> Coded:
+        """A column of labels as codes."""
+        column = self.labels[name]
+        return tidied(column if isinstance(column, Coded) else encode(column), from_file=from_file)
 
 
 class Source(Protocol):

@@ -1,0 +1,106 @@
+"""Small dense linear algebra, straight through LAPACK: NumPy's wrappers cost more than the work."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from sumsq.arrays import Floats, Ints
+
+EPSILON = float(np.finfo(float).eps)
+
+_UPPER = np.triu(np.ones((128, 128)))
+
+
+def triangle(matrix: Floats, *, overwrite: bool = False) -> Floats:
+    """R of the QR factorisation: at most as many rows as columns, with R'R = matrix'matrix."""
+    rows, columns = matrix.shape
+    size = min(rows, columns)
+    if size == 0:
+        return np.zeros((0, columns))
+    if size > 32:
+        return _upper(lapack.dgeqrt(32, matrix, overwrite_a=overwrite)[0][:size])
+    return _upper(lapack.dgeqrf(matrix, overwrite_a=overwrite)[0][:size])
+
+
+def orthonormal(matrix: Floats) -> tuple[Floats, Floats]:
+    """Thin Q and R of a matrix with no more columns than rows."""
+    columns = matrix.shape[1]
+    if columns == 0:
+        return matrix, np.zeros((0, 0))
+    packed, scales, _, _ = lapack.dgeqrf(matrix, lwork=32 * columns)
+    factor = _upper(packed[:columns])
+    return lapack.dorgqr(packed, scales, lwork=32 * columns, overwrite_a=True)[0], factor
+
+
+def invert_triangle(upper: Floats) -> Floats:
+    """The inverse of an upper triangular matrix with no zero on its diagonal."""
+    return lapack.dtrtri(upper)[0] if len(upper) else upper
+
+
+def norms(matrix: Floats) -> Floats:
+    """The length of each row."""
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    return lengths
+
+
+def independent_columns(matrix: Floats, floors: Floats) -> tuple[Ints, Floats]:
+    """Keep each column that those before it leave longer than its floor, as R's `lm` does.
+
+    Returns the kept positions and an orthonormal basis built from them in order. Columns are
+    taken a panel at a time and projected twice, which keeps the basis orthogonal to rounding.
+    """
+    rows, columns = matrix.shape
+    basis = np.empty((rows, min(rows, columns)), order="F")
+    kept: list[int] = []
+    for start in range(0, columns, 64):
+        places = np.arange(start, min(start + 64, columns))
+        panel, fresh = matrix[:, places], 0
+        while len(kept) < rows:
+            for _ in range(2):
+                known = basis[:, fresh : len(kept)]
+                panel = panel - known @ (known.T @ panel)
+            alive = np.flatnonzero(norms(panel.T) > floors[places])
+            if not len(alive):
+                break
+            places, panel, fresh = places[alive], panel[:, alive], len(kept)
+            new, factor = orthonormal(panel[:, : rows - fresh])
+            weak = np.abs(factor.diagonal()) <= floors[places[: len(factor)]]
+            run = max(1, int(weak.argmax())) if weak.any() else len(factor)
+            known = basis[:, :fresh]
+            new = new[:, :run]
+            basis[:, fresh : fresh + run] = orthonormal(new - known @ (known.T @ new))[0]
+            kept.extend(places[:run].tolist())
+            places, panel = places[run:], panel[:, run:]
+    return np.array(kept, np.intp), basis[:, : len(kept)]
+
+
+def independent_rows(matrix: Floats) -> Ints:
+    """The rows that are not combinations of earlier ones."""
+    return independent_columns(matrix.T, 1e-9 * norms(matrix))[0]
+
+
+def left_null(matrix: Floats, tolerance: float) -> Floats:
+    """Orthonormal rows that span the combinations of `matrix`'s rows that vanish."""
+    if matrix.size == 0:
+        return np.eye(len(matrix))
+    left, values, _ = np.linalg.svd(triangle(matrix.T).T)
+    return np.asarray(left[:, np.count_nonzero(values > tolerance) :].T)
+
+
+def kronecker(*factors: Floats) -> Floats:
+    """The Kronecker product in which the first factor's index runs fastest, as in R's designs."""
+    product = np.ones((1, 1))
+    for factor in factors:
+        shape = (len(factor) * len(product), factor.shape[1] * product.shape[1])
+        product = (factor[:, None, :, None] * product[None, :, None, :]).reshape(shape)
+    return product
+
+
+def products(first: Floats, second: Floats) -> Floats:
+    """Each row of `first` times each row of `second`; `first`'s index runs fastest."""
+    product = second[:, None, :] * first[None, :, :]
+    return product.reshape(len(first) * len(second), product.shape[2])
+
+
+def _upper(matrix: Floats) -> Floats:
+    rows, columns = matrix.shape
+    return matrix * _UPPER[:rows, :columns] if columns <= len(_UPPER) else np.triu(matrix)

@@ -1,0 +1,1 @@
+"""The public verbs. They check options and pass them on; the statistics live below."""

@@ -1,0 +1,297 @@
+"""A fitted model, and the verbs on it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+from sumsq.api.means import Means
+from sumsq.api.verbs import verb
+from sumsq.arrays import Floats
+from sumsq.data.sources import Data, input_paths, open_source
+from sumsq.design.coding import Coding
+from sumsq.design.grid import Weighting
+from sumsq.errors import OptionError, choice, probability, whole_number
+from sumsq.formula.terms import typed_names
+from sumsq.inference import checks, coefficients, summaries, variances
+from sumsq.inference.anova import anova_table
+from sumsq.inference.effect_sizes import effect_size_table
+from sumsq.inference.margins import Margins, make_margins, names_of
+from sumsq.inference.means import simple_effects_table
+from sumsq.inference.predict import Interval, prediction_table
+from sumsq.inference.sensitivity import sensitivity_table
+from sumsq.inference.terms import TYPES
+from sumsq.models.estimates import Model
+from sumsq.models.repeated.model import Correction
+from sumsq.summary.revisit import source_of
+from sumsq.tables import Table
+from sumsq.words import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from sumsq.explain import Explanation
+    from sumsq.plots import Kind, Mark
+
+T = TypeVar("T", bound=Table)
+Names = str | Sequence[str] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The result of `sumsq.fit`. It is immutable and picklable, and its choices reach every verb."""
+
+    _model: Model
+    _coding: Coding
+    _options: Mapping[str, Any]
+    _inputs: tuple[Path, ...]
+
+    @property
+    def formula(self) -> str:
+        return self._model.dataset.formula.text
+
+    @property
+    def notes(self) -> list[str]:
+        """What was dropped, averaged, empty or singular."""
+        return list(self._model.notes)
+
+    def __repr__(self) -> str:
+        model = self._model
+        return printable(
+            f"<sumsq {model.family} fit of {self.formula.strip()}, on {model.dataset.n:,} rows>"
+        )
+
+    @verb
+    def anova(
+        self,
+        type: int = 2,
+        *,
+        correction: Correction = "gg",
+        at: Mapping[str, float] | None = None,
+        permutations: int | None = None,
+        seed: int = 0,
+    ) -> Table:
+        """The test of each term.
+
+        Parameters
+        ----------
+        type
+            1 adjusts each term for those before it, 2 for all that do not contain it, 3 for all.
+        correction
+            For repeated measures: "gg" (Greenhouse-Geisser), "hf" (Huynh-Feldt) or "none".
+        at
+            For Type III, the value of a covariate at which the terms it interacts with are tested.
+            The default is its mean.
+        permutations, seed
+            Add Freedman-Lane p-values. They are exact if there are no more arrangements than this.
+        """
+        if seed != 0 and permutations is None:
+            raise OptionError("seed= is for permutation tests. Add permutations=, or remove it.")
+        correction = choice("correction", correction, get_args(Correction))
+        model = self._model if correction == "gg" else self._model.corrected(correction)
+        return self._out(anova_table(model, choice("type", type, TYPES), at, permutations, seed))
+
+    @verb
+    def coef(self, level: float = 0.95) -> Table:
+        """The coefficients under the fit's coding, with t tests and intervals."""
+        return self._out(
+            coefficients.coef_table(self._model, self._coding, probability("level", level))
+        )
+
+    @verb
+    def stats(self) -> Table:
+        """One row: the sums of squares, R, R², adjusted R², the overall F and the likelihood."""
+        return self._out(summaries.stats_table(self._model))
+
+    @verb
+    def describe(self) -> Table:
+        """The count, mean, SD and standard error of the response in each cell."""
+        return self._out(summaries.describe_table(self._model))
+
+    @verb
+    def test(self, *hypotheses: Any, rhs: Any = None) -> Table:
+        """Test equations such as "x1 = x2" and "g[b] = 2" together, or a matrix C with Cβ = `rhs`."""
+        return self._out(coefficients.hypothesis_table(self._model, self._coding, hypotheses, rhs))
+
+    @verb
+    def predict(
+        self,
+        data: Data = None,
+        interval: Interval = "confidence",
+        *,
+        level: float = 0.95,
+        random: bool = True,
+    ) -> Table:
+        """Predictions for each row of `data`, or of the fitted data.
+
+        A mixed model adds each row's own random effects, unless `random` is False.
+        """
+        model = self._model
+        interval, random = (
+            choice("interval", interval, get_args(Interval)),
+            choice("random", random, (True, False)),
+        )
+        if not random and (not model.by_row.grouping or model.absorbed_factor):
+            raise OptionError(
+                "random= applies only to a model with random effects, such as (1 | g)."
+            )
+        names = typed_names("~" + self.formula.partition("~")[2])
+        source = (
+            source_of(model.dataset)
+            if data is None
+            else open_source(data, names, every_column=True)
+        )
+        table = prediction_table(model, source, interval, probability("level", level), random)
+        return table.from_inputs((*self._inputs, *input_paths(data)))
+
+    @verb
+    def design(self) -> Table:
+        """The design matrix of the fixed terms, under the fit's coding."""
+        return self._out(coefficients.design_table(self._model, self._coding))
+
+    @verb
+    def pinv(self) -> Floats:
+        """The Moore-Penrose inverse of `design()`."""
+        return coefficients.pseudoinverse(self._model, self._coding)
+
+    @verb
+    def effect_sizes(self, type: int = 2, *, level: float = 0.95, observed: Names = None) -> Table:
+        """Eta, omega and epsilon squared and Cohen's f. `observed` names the measured predictors."""
+        type, level = choice("type", type, TYPES), probability("level", level)
+        return self._out(effect_size_table(self._model, type, level, names_of(observed)))
+
+    @verb
+    def means(
+        self,
+        *factors: str,
+        by: Names = None,
+        at: Mapping[str, Any] | None = None,
+        weights: Weighting = "equal",
+        level: float = 0.95,
+    ) -> Means:
+        """Model-based means for the levels of `factors`, within each level of `by`.
+
+        Covariates are held at their means, unless `at` gives one value or a list; `at` can also
+        pick levels of a factor. Other factors are averaged over with `weights` that are "equal",
+        "proportional" to their overall frequencies, or those of the "cells".
+        """
+        return self._out(Means(self._margins(factors, by, at, weights, level)))
+
+    @verb
+    def slopes(
+        self,
+        x: str,
+        *factors: str,
+        by: Names = None,
+        at: Mapping[str, Any] | None = None,
+        weights: Weighting = "equal",
+        level: float = 0.95,
+    ) -> Means:
+        """The slope in the covariate `x` for the levels of `factors`. Options are those of `means`."""
+        return self._out(Means(self._margins(factors, by, at, weights, level, str(x))))
+
+    @verb
+    def simple_effects(
+        self,
+        factor: str,
+        by: Names = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        weights: Weighting = "equal",
+    ) -> Table:
+        """An F test of `factor` within each level of `by`."""
+        return self._out(
+            simple_effects_table(self._margins(names_of(factor), by, at, weights, 0.95))
+        )
+
+    @verb
+    def check(self) -> Table:
+        """Tests of equal variance, normality and lack of fit."""
+        return self._out(checks.check_table(self._model))
+
+    @verb
+    def diagnostics(self) -> Table:
+        """For each row used: its fitted value, residual, leverage and influence."""
+        return self._out(checks.diagnostics_table(self._model))
+
+    @verb
+    def sensitivity(self, *, seed: int = 0) -> Table:
+        """Each term's p under the other defensible analyses, and whether its verdict holds."""
+        return self._out(sensitivity_table(self._model, whole_number("seed", seed, 0)))
+
+    @verb
+    def sphericity(self) -> Table:
+        """Mauchly's test and the epsilons of a repeated-measures fit."""
+        return self._out(variances.sphericity_table(self._model))
+
+    @verb
+    def variance_components(self) -> Table:
+        """The variances and correlations of the random effects, and the residual variance."""
+        return self._out(variances.variance_table(self._model))
+
+    @verb
+    def random_effects(self) -> Table:
+        """The predicted effect of each level of each grouping factor."""
+        return self._out(variances.random_effects_table(self._model))
+
+    @verb
+    def explain(self, term: str | None = None, *, type: int = 2) -> "Explanation":
+        """The regression behind the table, worked with these data: for every term, or for one."""
+        from sumsq.explain import explain
+
+        return explain(self._model, self._coding, term, choice("type", type, TYPES), self._inputs)
+
+    @verb
+    def plot(
+        self,
+        kind: "Kind | None" = None,
+        *factors: str,
+        by: Names = None,
+        x: str | None = None,
+        mark: "Mark | None" = None,
+        level: float = 0.95,
+    ) -> "Figure":
+        """A matplotlib Figure; with no `kind`, the one that suits the model.
+
+        Parameters
+        ----------
+        kind
+            "means", "fit", "decomposition", "residuals" or "r2_null".
+        factors, by
+            For "means", the factors on the axis and as lines, and those that make panels.
+        x
+            For "fit", the covariate on the axis.
+        mark
+            For "means", "letters" or "brackets" to show which pairs differ.
+        """
+        from sumsq.plots import plot_fit
+
+        level = probability("level", level)
+        return plot_fit(self._model, kind, names_of(factors), names_of(by), x, mark, level)
+
+    @verb
+    def report(self, path: str | os.PathLike[str], *, type: int = 2) -> Path:
+        """Write the whole analysis as one self-contained HTML page, and give its path."""
+        from sumsq.report import write_report
+
+        type = choice("type", type, TYPES)
+        return write_report(self._model, self._coding, self._options, self._inputs, path, type)
+
+    def _margins(
+        self,
+        factors: Sequence[str],
+        by: Names,
+        at: Mapping[str, Any] | None,
+        weights: Weighting,
+        level: float,
+        slope: str | None = None,
+    ) -> Margins:
+        weights, level = (
+            choice("weights", weights, get_args(Weighting)),
+            probability("level", level),
+        )
+        return make_margins(self._model, names_of(factors), names_of(by), at, weights, level, slope)
+
+    def _out(self, table: T) -> T:
+        return table.from_inputs(self._inputs) if self._inputs else table

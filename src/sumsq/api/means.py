@@ -1,0 +1,83 @@
+"""A table of means or slopes, with the verbs that compare them."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, get_args
+
+from sumsq.api.verbs import verb
+from sumsq.errors import OptionError, choice, probability
+from sumsq.inference import contrasts
+from sumsq.inference.adjust import Adjustment
+from sumsq.inference.margins import Margins
+from sumsq.inference.means import letters_table, means_content
+from sumsq.tables import Table
+
+if TYPE_CHECKING:
+    pass
+
+
+class Means(Table):
+    """Model-based means or slopes. Each `by` group is one family of tests."""
+
+    def __init__(self, margins: Margins) -> None:
+        columns, rest = means_content(margins)
+        super().__init__(columns, **rest)
+        self._margins = margins
+
+    @verb
+    def pairs(self, adjust: Adjustment = "tukey") -> Table:
+        """Every pair, as first minus second. Under `vcov="welch"`, Tukey's method is Games-Howell."""
+        return self._compare(
+            contrasts.all_pairs, _adjustment(adjust, "tukey"), "Pairwise differences"
+        )
+
+    @verb
+    def versus(self, control: object, adjust: Adjustment = "dunnett") -> Table:
+        """Each other level minus `control`."""
+        return self._compare(
+            contrasts.against(control), _adjustment(adjust, "dunnett"), "Differences from a control"
+        )
+
+    @verb
+    def contrast(
+        self,
+        weights: Mapping[str, Mapping[Any, float] | Sequence[float]],
+        adjust: Adjustment = "none",
+    ) -> Table:
+        """Planned contrasts, such as `{"drug": {"placebo": -1, "low": 0.5, "high": 0.5}}`."""
+        return self._compare(contrasts.planned(weights), _adjustment(adjust), "Contrasts")
+
+    @verb
+    def trend(self, adjust: Adjustment = "none") -> Table:
+        """Polynomial trends, spaced by the levels' numbers or dates, or else by their declared order."""
+        return self._compare(contrasts.trends, _adjustment(adjust), "Trends")
+
+    @verb
+    def interaction(self, adjust: Adjustment = "none") -> Table:
+        """Differences of differences, for the means of two factors."""
+        return self._compare(
+            contrasts.differences_of_differences, _adjustment(adjust), "Interaction contrasts"
+        )
+
+    @verb
+    def letters(self, alpha: float = 0.05, adjust: Adjustment = "tukey") -> Table:
+        """The means with letters: two share one exactly when their pair is not significant."""
+        table = letters_table(
+            self._margins, probability("alpha", alpha), _adjustment(adjust, "tukey")
+        )
+        return table.from_inputs(self._inputs)
+
+    def _compare(self, build: contrasts.Builder, method: Adjustment, title: str) -> Table:
+        return contrasts.contrast_table(self._margins, build, method, title).from_inputs(
+            self._inputs
+        )
+
+
+def _adjustment(given: str, special: Adjustment | None = None) -> Adjustment:
+    """Tukey's and Dunnett's methods each suit one kind of family."""
+    method: Adjustment = choice("adjust", given, get_args(Adjustment))
+    if method in ("tukey", "dunnett") and method != special:
+        raise OptionError(
+            f"adjust={method!r} is for {'pairs()' if method == 'tukey' else 'versus()'}. "
+            "Here use 'holm', 'sidak', 'bonferroni', 'scheffe', 'fdr' or 'none'."
+        )
+    return method

@@ -1,0 +1,187 @@
+"""A column of labels as integer codes.
+
+The codes depend only on the column's values: never on row order, threads or polars' global
+categories. That is what lets the same input give the same bits.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from sumsq.arrays import Ints
+from sumsq.errors import DataError
+from sumsq.threads import in_order
+
+_PIECE = 1 << 18
+
+
+@dataclass(frozen=True, slots=True)
+class Coded:
+    """Row i holds `labels[lookup[codes[i]]]`, or `labels[codes[i]]` without a lookup.
+
+    A position of -1 is a missing value, and may occur only when there are `gaps`. The labels are
+    distinct and may include unused ones; they are sorted unless their order is `declared`.
+    """
+
+    codes: Ints
+    labels: pl.Series
+    lookup: Ints | None = None
+    declared: bool = False
+    gaps: bool = False
+
+    def take(self, start: int, stop: int) -> Ints:
+        """The positions in `labels` of these rows, in a new array."""
+        codes = self.codes[start:stop].astype(np.intp)
+        return codes if self.lookup is None else self.lookup.take(codes)
+
+
+def encode(column: pl.Series) -> Coded:
+    """Code a column of any scalar type."""
+    kind = column.dtype
+    if isinstance(kind, pl.Enum):
+        codes, gaps = _physical(column, len(labels := kind.categories))
+        lookup = np.append(np.arange(len(labels)), -1) if gaps else None
+        return Coded(codes, labels, lookup, declared=True, gaps=gaps)
+    if kind == pl.String:
+        return _categorical(_as_categorical(column))
+    if kind == pl.Categorical:
+        return _categorical(column)
+    if kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean:
+        return _sortable(column.cast(pl.Float64) if kind.is_decimal() else column)
+    if kind == pl.Null:
+        return encode(column.cast(pl.String))
+    raise DataError(
+        f"'{column.name}' holds {kind.base_type()} values, which cannot be levels of a factor. "
+        "Convert it to text or numbers."
+    )
+
+
+def tidied(coded: Coded, *, from_file: bool) -> Coded:
+    """Blank text made missing. A file's labels are also trimmed, and its `NA` is missing."""
+    if coded.labels.dtype != pl.String:
+        return coded
+    untidy = r"^\s|\s$|^(NA)?$" if from_file else r"^\s*$"
+    if not coded.labels.str.contains(untidy).any():
+        return coded
+    labels = coded.labels.str.strip_chars() if from_file else coded.labels
+    return relabelled(coded, labels.set(labels.str.contains(untidy), None))
+
+
+def relabelled(coded: Coded, labels: pl.Series) -> Coded:
+    """`coded` with each label replaced. Equal ones merge, and nulls become missing."""
+    if coded.declared:
+        kept = labels.drop_nulls().unique(maintain_order=True)
+        positions = locate(labels, kept)
+    else:
+        again = encode(labels)
+        kept, positions = again.labels, again.take(0, len(labels))
+    lookup = np.append(positions, -1)
+    lookup = lookup if coded.lookup is None else lookup[coded.lookup]
+    return Coded(coded.codes, kept, lookup, coded.declared, gaps=True)
+
+
+def unite(parts: Sequence[pl.Series]) -> tuple[pl.Series, list[Ints]]:
+    """The sorted union of several sets of labels, and where each set's labels are in it."""
+    frames = [part.alias("label").to_frame() for part in parts if len(part)]
+    if not frames:
+        return parts[0], [np.zeros(0, np.intp) for _ in parts]
+    joined = encode(pl.concat(frames, how="vertical_relaxed").to_series())
+    positions = joined.take(0, len(joined.codes))
+    return joined.labels, np.split(positions, np.cumsum([len(part) for part in parts[:-1]]))
+
+
+def locate(labels: pl.Series, among: pl.Series) -> Ints:
+    """The position of each of `labels` in `among`, or -1."""
+    union, (wanted, known) = unite([labels, among])
+    positions = np.full(len(union) + 1, -1)
+    positions[known] = np.arange(len(among))
+    return positions[wanted]
+
+
+def _as_categorical(text: pl.Series) -> pl.Series:
+    private = pl.Categorical(pl.Categories.random())
+    starts = range(0, max(len(text), 1), _PIECE)
+    first, *rest = in_order(lambda start: text.slice(start, _PIECE).cast(private), starts)
+    return pl.concat([first, *rest], rechunk=False) if rest else first
+
+
+def _categorical(column: pl.Series) -> Coded:
+    physical = column.to_physical()
+    codes, gaps = _physical(physical, missing := _largest(physical) + 1)
+    used = _used(codes, missing)
+    text = pl.Series(used, dtype=physical.dtype).cat.to(column.dtype).cast(pl.String)  # type: ignore[arg-type]
+    order = text.arg_sort().to_numpy()
+    lookup = np.full(missing + 1, -1)
+    lookup[used[order]] = np.arange(len(used))
+    return Coded(codes, text.sort(), lookup, gaps=gaps)
+
+
+def _sortable(column: pl.Series) -> Coded:
+    if column.dtype.is_integer() and column.null_count() == 0 and len(column):
+        values = column.to_numpy()
+        low, high = int(values.min()), int(values.max())
+        if high - low < 4 * len(values) + 4096 and high < 2**63:
+            base = low if low < 0 or low > 4096 else 0
+            codes = _by_piece(column, high - base, lambda v: v.astype(np.intp) - base)
+            used = _used(codes, high - base + 1)
+            lookup = np.full(high - base + 1, -1)
+            lookup[used] = np.arange(len(used))
+            return Coded(codes, pl.Series(used + base), lookup)
+    if column.dtype == pl.Float32:
+        # A label should read 0.1, not the 0.10000000149 of its widened value.
+        narrow = _sortable(column.cast(pl.Float64))
+        labels = narrow.labels.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
+        return Coded(narrow.codes, labels, narrow.lookup, gaps=narrow.gaps)
+    labels = column.unique().drop_nulls().sort()
+    labels = labels.drop_nans() if column.dtype.is_float() else labels
+    size = len(labels)
+    known = labels.to_physical().to_numpy()
+    codes = _by_piece(column.to_physical(), size, lambda v: np.searchsorted(known, v))
+    return Coded(codes, labels, np.append(np.arange(size), -1), gaps=size in codes)
+
+
+def _by_piece(column: pl.Series, largest: int, code: Callable[[NDArray[Any]], Ints]) -> Ints:
+    """Apply `code` a piece at a time into the narrowest array that fits. Nulls get `largest`."""
+    codes = np.empty(len(column), np.min_scalar_type(largest))
+
+    def fill(start: int) -> None:
+        piece, into = column.slice(start, _PIECE), codes[start : start + _PIECE]
+        if piece.null_count():
+            into[:] = largest
+            into[piece.is_not_null().to_numpy()] = code(piece.drop_nulls().to_numpy())
+        else:
+            into[:] = code(piece.to_numpy())
+
+    list(in_order(fill, range(0, len(column), _PIECE)))
+    return codes
+
+
+def _physical(column: pl.Series, missing: int) -> tuple[Ints, bool]:
+    """The stored codes, with `missing` for nulls, and whether there are any."""
+    physical = column if column.dtype.is_integer() else column.to_physical()
+    gaps = physical.null_count() > 0
+    if gaps or physical.n_chunks() > 1:
+        return _by_piece(physical, missing, lambda codes: codes), gaps
+    return physical.to_numpy(), gaps
+
+
+def _largest(column: pl.Series) -> int:
+    largest = column.max()
+    return largest if isinstance(largest, int) else -1
+
+
+def _used(codes: Ints, size: int) -> Ints:
+    """The codes below `size` that occur. Most columns show them all in their first rows."""
+    seen = np.zeros(size + 1, bool)
+    seen[codes[:4096]] = True
+    if len(codes) > 4096:
+        low = int(codes.min())
+        for start in range(4096, len(codes), _PIECE):
+            if seen[low:size].all():
+                break
+            seen[codes[start : start + _PIECE].astype(np.intp)] = True
+    return np.flatnonzero(seen[:size])

@@ -1,0 +1,124 @@
+"""pandas and Dask frames as sources. pandas is never imported here: the frame brings it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sumsq.data.frames import as_numbers, row_number
+from sumsq.data.labels import Coded
+from sumsq.data.source import Batch, Numbers
+from sumsq.errors import DataError
+
+
+@dataclass(frozen=True, eq=False)
+class PandasSource:
+    """A pandas DataFrame. `where` says which partition of a larger frame it is."""
+
+    frame: Any
+    where: str = ""
+    from_file: bool = False
+
+    @cached_property
+    def _keys(self) -> list[Any]:
+        return list(self.frame.columns.tolist())
+
+    @cached_property
+    def _by_name(self) -> dict[str, Any]:
+        return {str(key): key for key in self._keys}
+
+    @property
+    def names(self) -> Sequence[str]:
+        return list(map(str, self._keys))
+
+    def is_numeric(self, name: str) -> bool:
+        column = self._column(name)
+        if column.dtype == object:
+            return series_of(name, column.iloc[:1000]).dtype.is_numeric()
+        return column.dtype.kind in "iuf"
+
+    def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        yield Batch(
+            {name: _numbers(name, self._column(name)) for name in numbers},
+            {name: _labels(name, self._column(name)) for name in labels},
+            len(self.frame),
+        )
+
+    def place(self, row: int) -> str:
+        return row_number(row) + self.where
+
+    def _column(self, name: str) -> Any:
+        return self.frame[self._by_name[name]]
+
+
+@dataclass(frozen=True, eq=False)
+class DaskSource:
+    """A Dask DataFrame. Its rows stay with the workers, which read them as `PandasSource`s."""
+
+    frame: Any
+    from_file: bool = False
+
+    @property
+    def names(self) -> Sequence[str]:
+        return PandasSource(self.frame).names
+
+    def is_numeric(self, name: str) -> bool:
+        return self.frame.dtypes.iloc[self.names.index(name)].kind in "iuf"
+
+    def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        raise DataError(
+            "This needs every row in memory, and the rows of a Dask frame stay with its workers. "
+            "Pass data.compute(), or a sample such as data.sample(frac=0.01).compute()."
+        )
+
+    def place(self, row: int) -> str:
+        return row_number(row) + " of a partition"
+
+    def partitions(self, names: Sequence[str]) -> list[Any]:
+        """One delayed pandas frame of these columns for each partition."""
+        positions = sorted({self.names.index(name) for name in names})
+        return list(self.frame[[self.frame.columns[at] for at in positions]].to_delayed())
+
+
+def series_of(name: str, column: Any) -> pl.Series:
+    """A pandas Series or Index as a polars one, with or without pyarrow."""
+    kind = column.dtype
+    if isinstance(kind, np.dtype) and kind.kind in "biufMm":
+        values = column.to_numpy()
+        coarse = kind.kind in "Mm" and np.datetime_data(values.dtype)[0] == "s"
+        return pl.Series(name, values.astype(f"{kind.kind}8[ms]") if coarse else values)
+    if str(getattr(kind, "storage", "")).startswith("pyarrow"):
+        return pl.Series(name, column.array.__arrow_array__())
+    return series_of_objects(name, column.to_numpy(dtype=object, na_value=None).tolist())
+
+
+def series_of_objects(name: str, values: Sequence[Any]) -> pl.Series:
+    """Python values as a column: of their common type if they have one, or else as text."""
+    try:
+        column = pl.Series(name, values)
+        if column.dtype != pl.Object:
+            return column
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        pass
+    present = [None if value is None or value != value else value for value in values]
+    if all(isinstance(value, int | float | np.number | None) for value in present):
+        return pl.Series(name, np.array(present, dtype=float))
+    return pl.Series(name, [None if value is None else str(value) for value in present], pl.String)
+
+
+def _numbers(name: str, column: Any) -> Numbers:
+    if column.dtype.kind in "biuf":
+        plain = isinstance(column.dtype, np.dtype)
+        return np.asarray(column.to_numpy() if plain else column.to_numpy(float, na_value=np.nan))
+    return as_numbers(series_of(name, column), 0)
+
+
+def _labels(name: str, column: Any) -> pl.Series | Coded:
+    if column.dtype.name != "category":
+        return series_of(name, column)
+    codes = column.array.codes
+    labels = series_of(name, column.dtype.categories)
+    return Coded(codes, labels, declared=True, gaps=len(codes) > 0 and bool(codes.min() < 0))

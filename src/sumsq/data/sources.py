@@ -1,0 +1,93 @@
+"""Whatever the user passes as `data`, as a `Source`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sumsq.data.files import File, open_file
+from sumsq.data.frames import FrameSource, LazySource
+from sumsq.data.names import folded
+from sumsq.data.pandas_frames import DaskSource, PandasSource, series_of, series_of_objects
+from sumsq.data.source import Source
+from sumsq.errors import DataError
+from sumsq.words import quoted
+
+# A path, a polars, pandas or Dask frame, an Arrow table or a dict of columns.
+Data = Any
+
+
+def open_source(data: Data, wanted: Sequence[str], *, every_column: bool = False) -> Source:
+    """The source for `data`. Only the `wanted` columns will be used, unless `every_column` may be."""
+    if isinstance(data, pl.DataFrame):
+        return FrameSource(data.clone())
+    if isinstance(data, pl.LazyFrame):
+        return LazySource(data)
+    if file := as_file(data):
+        return open_file(file, wanted)
+    if isinstance(data, Mapping):
+        return FrameSource(_from_columns(data, () if every_column else wanted))
+    libraries = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    if "pandas" in libraries and data.ndim == 2:
+        return PandasSource(data.copy(deep=False))
+    if "dask" in libraries and hasattr(data, "columns") and data.ndim == 2:
+        return DaskSource(data)
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
+        return FrameSource(pl.DataFrame(data))
+    raise DataError(
+        "The data must be a path, a polars, pandas or Dask frame, an Arrow table or a dict of "
+        f"columns, not {type(data).__name__}."
+    )
+
+
+def as_file(data: Data) -> File | None:
+    """`data` as a file, if it names one."""
+    if isinstance(data, str | os.PathLike):
+        return File(data)
+    return data if isinstance(data, File) else None
+
+
+def input_paths(data: Data) -> tuple[Path, ...]:
+    """The files that `data` names, which no output may overwrite."""
+    file = as_file(data)
+    return tuple(path.absolute() for path in file.paths) if file else ()
+
+
+def column_of(name: str, values: Any) -> pl.Series:
+    """A list, array or Series as a polars Series."""
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    if str(getattr(values, "dtype", "")) == "category":
+        levels = [str(level) for level in values.dtype.categories]
+        return series_of(name, values).cast(pl.String).cast(pl.Enum(levels))
+    if hasattr(values, "iloc") and values.ndim == 1:
+        return series_of(name, values)
+    if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__len__"):
+        raise DataError(
+            f"Column {quoted(name)} must be a list or an array of values, in row order."
+        )
+    if not isinstance(values, np.ndarray):
+        return series_of_objects(name, values if hasattr(values, "type") else list(values))
+    if values.ndim != 1:
+        raise DataError(f"Column {quoted(name)} has shape {values.shape}; it must be one column.")
+    if values.dtype.kind in "biufU" and not np.ma.is_masked(values):
+        return pl.Series(name, np.asarray(values))
+    return series_of_objects(name, values.tolist())
+
+
+def _from_columns(columns: Mapping[Any, Any], wanted: Sequence[str]) -> pl.DataFrame:
+    named = {str(name): values for name, values in columns.items()}
+    if wanted and (used := set(map(folded, wanted))) <= set(map(folded, named)):
+        named = {name: values for name, values in named.items() if folded(name) in used}
+    series = [column_of(name, values) for name, values in named.items()]
+    for column in series:
+        if len(column) != len(series[0]):
+            raise DataError(
+                f"Column {quoted(column.name)} has {len(column)} values and "
+                f"{quoted(series[0].name)} has {len(series[0])}. Columns must be equally long; "
+                "for one column for each group, use sq.stack."
+            )
+    return pl.DataFrame(series)

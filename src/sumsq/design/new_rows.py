@@ -1,0 +1,90 @@
+"""Rows to predict for, read with the levels and transformations that the fit learned."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sumsq.arrays import Floats, Ints
+from sumsq.data.levels import Factor
+from sumsq.data.loaded import load
+from sumsq.data.names import find_column, folded
+from sumsq.data.source import Source
+from sumsq.design.reference import covariates
+from sumsq.design.working import Design
+from sumsq.errors import DataError
+from sumsq.summary.dataset import Dataset
+from sumsq.words import listing, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """The complete rows, at `index` among `height`. A code of -1 is a level the fit never saw.
+
+    `codes` index each factor's `labels`; `unseen` has an example of such a level.
+    """
+
+    index: Ints
+    height: int
+    codes: Mapping[str, Ints]
+    unseen: Mapping[str, object]
+    basis: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, piece: slice) -> "NewRows":
+        codes = {name: code[piece] for name, code in self.codes.items()}
+        rest = self.unseen, self.basis[:, piece], self.weights[piece]
+        return NewRows(self.index[piece], self.height, codes, *rest)
+
+    def known(self, factor: Factor) -> Ints:
+        """The codes of a fixed factor, of which the fit must have seen every level."""
+        if factor.column in self.unseen:
+            raise DataError(
+                f"{quoted(self.unseen[factor.column])} is not a level of {quoted(factor.name)} in "
+                f"the fitted data, whose levels are {listing(map(quoted, factor.levels), most=20)}."
+            )
+        return self.codes[factor.column]
+
+    def encoded(self, design: Design) -> Floats:
+        """The design's columns, as rows."""
+        codes = {at: factor.rank[self.known(factor)] for at, factor in design.factors.items()}
+        return design.encode(codes, self.basis)
+
+
+def read_new(dataset: Dataset, source: Source, needs: Sequence[Design | Factor]) -> NewRows:
+    """Read the columns that these designs and factors use, and the weights if they are there."""
+    designs = [each for each in needs if isinstance(each, Design)]
+    factors = {each.column: each for each in needs if isinstance(each, Factor)}
+    factors.update((each.column, each) for design in designs for each in design.factors.values())
+    used = [column for design in designs for column in covariates(design)]
+    weights = dataset.recipe.weights
+    if weights and folded(weights) in map(folded, source.names):
+        used.append(weights)
+    found = {column: find_column(column, source.names) for column in (*used, *factors)}
+    loaded = load(source, list({found[c]: None for c in used}), [found[c] for c in factors])
+    raw = {name: np.full(loaded.height, mean) for name, mean in dataset.raw_means().items()}
+    raw.update((column, loaded.numbers[found[column]]) for column in used)
+    own = {column: loaded.labels[found[column]].take(0, loaded.height) for column in factors}
+    complete = np.ones(loaded.height, bool)
+    for present in (*(~np.isnan(raw[column]) for column in used), *(c >= 0 for c in own.values())):
+        complete &= present
+    index = np.flatnonzero(complete)
+    codes, unseen = {}, {}
+    for column, factor in factors.items():
+        labels, code = loaded.labels[found[column]].labels, own[column][index]
+        codes[column] = factor.codes_of(labels)[code]
+        if (absent := codes[column] < 0).any():
+            unseen[column] = labels[int(code[absent.argmax()])]
+    basis = designs[0].basis({name: column[index] for name, column in raw.items()}, len(index))
+    precisions = raw[weights][index] if weights in used else np.ones(len(index))
+    if not (usable := np.isfinite(basis).all(axis=0) & (precisions >= 0)).all():
+        raise DataError(
+            f"The formula has no finite value, or the weight is negative, in "
+            f"{source.place(int(index[usable.argmin()]))} of the new data. Correct or remove it."
+        )
+    return NewRows(
+        index, loaded.height, codes, unseen, basis, np.where(precisions, precisions, np.nan)
+    )

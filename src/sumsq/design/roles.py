@@ -1,0 +1,74 @@
+"""Refusing to guess whether a column is a factor or a slope."""
+
+import numpy as np
+
+from sumsq.arrays import Floats, Ints
+from sumsq.data.numbers import looks_numeric
+from sumsq.design.working import Design
+from sumsq.errors import DataError, ModelError
+from sumsq.formula.syntax import spelled
+from sumsq.summary.dataset import Dataset
+from sumsq.summary.ledger import FEW_VALUES
+from sumsq.summary.revisit import revisit, source_of
+from sumsq.words import label, listing, quoted
+
+
+def refuse_codes(design: Design, type: int) -> None:
+    """Refuse a bare numeric predictor that looks like group codes, if that changes the table."""
+    for at, variable in enumerate(design.variables):
+        tally = design.dataset.summary.ledger.tallies.get(variable.column or "")
+        if tally is None or not _like_codes(*tally):
+            continue
+        values, counts = tally
+        if len(values) == 2 and _same_either_way(design, at, type, counts[0] == counts[1]):
+            continue
+        name = spelled(variable.label)
+        raise ModelError(
+            f"{quoted(variable.label)} is numeric, but its {len(values)} values "
+            f"({listing(map(label, values.tolist()))}) look like group codes, and the table depends "
+            f"on which it is. Write factor({name}) to compare the groups, or numeric({name}) to "
+            "fit one slope."
+        )
+
+
+def _like_codes(values: Floats, counts: Ints) -> bool:
+    if len(values) < 2:
+        return False
+    if len(values) <= 6 and counts.sum() >= 2 * len(values):
+        return True
+    return bool(counts.min() > 1 and (len(values) <= FEW_VALUES or counts.min() == counts.max()))
+
+
+def _same_either_way(design: Design, at: int, type: int, balanced: bool) -> bool:
+    """Whether a two-valued column gives one table as a factor and as a slope."""
+    layout, bit = design.layout, 1 << at
+    terms = [term for term in layout.terms if term & bit]
+    margins = all(term ^ bit in layout.terms if term != bit else layout.constant for term in terms)
+    return margins and (type != 3 or balanced or terms == [bit])
+
+
+def refuse_stray_text(dataset: Dataset, columns: list[str]) -> None:
+    """Refuse a text predictor, not declared a factor, most of whose rows are numbers."""
+    for column in columns:
+        at = dataset.position(column)
+        factor = dataset.factors[at]
+        first = factor.labels[0]
+        # Labels are sorted as bytes, so any that are numbers come before all letters.
+        if factor.declared or not isinstance(first, str) or first[0] > "9":
+            continue
+        numeric = looks_numeric(factor.labels).to_numpy()
+        rows = dataset.summary.counts[numeric[dataset.summary.codes[at]]].sum()
+        if 2 * rows > dataset.n and not numeric.all():
+            stray = factor.labels[int(numeric.argmin())]
+            raise DataError(
+                f"{quoted(factor.name)} is mostly numbers, but holds {quoted(stray)} in "
+                f"{_first_place(dataset, column, stray)}. Correct or remove that value, or write "
+                f"factor({spelled(factor.name)}) if the numbers are labels."
+            )
+
+
+def _first_place(dataset: Dataset, column: str, text: str) -> str:
+    at = dataset.position(column)
+    cells = dataset.summary.codes[at] == dataset.factors[at].labels.index_of(text)
+    rows = revisit(dataset, lambda _, rows: rows.index[cells[rows.cell]][:1], np.concatenate)
+    return source_of(dataset).place(int(rows[0]))

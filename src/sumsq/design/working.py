@@ -1,0 +1,211 @@
+"""The working design: a layout's columns, centred and scaled for one dataset.
+
+Every column is a factor part times a linear function of the *basis* [1, values - origin]. So the
+same code encodes real rows, new rows, and the summary's stand-ins for the rows. Columns have a
+root mean square near 1, which lets rank and estimability be judged with fixed tolerances.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from sumsq.algebra import EPSILON, kronecker, products
+from sumsq.arrays import Floats, Ints
+from sumsq.data.levels import Factor
+from sumsq.design.layout import Layout, contrasts, layout_of, subsets
+from sumsq.errors import ModelError
+from sumsq.formula.evaluate import Values
+from sumsq.formula.terms import Terms, members, term_label
+from sumsq.formula.variables import Variable
+from sumsq.summary.cells import find_cells
+from sumsq.summary.dataset import Dataset
+from sumsq.words import quoted
+
+# The relative error of a stored value; it allows for text written with 15 digits.
+ROUNDING = 16 * EPSILON
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`places` maps each factor, by its index among `variables`, to its index in the dataset.
+
+    `recodes` renumber a nested factor's levels within their parents, to save columns.
+    """
+
+    dataset: Dataset
+    terms: Terms
+    variables: tuple[Variable, ...]
+    places: Mapping[int, int]
+    layout: Layout
+    recodes: Mapping[int, Ints]
+
+    @property
+    def width(self) -> int:
+        return self.layout.width
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [term_label(term) for term in self.terms.terms]
+
+    @cached_property
+    def factors(self) -> dict[int, Factor]:
+        return {at: self.dataset.factors[place] for at, place in self.places.items()}
+
+    @cached_property
+    def cell_codes(self) -> dict[int, Ints]:
+        """Each factor's level in each of the dataset's cells."""
+        return {at: self.dataset.level_codes(place) for at, place in self.places.items()}
+
+    def encode(self, codes: Mapping[int, Ints], basis: Values) -> Values:
+        """The design's columns, as rows, for these levels and this basis."""
+        coded = {at: self.coded(at, code) for at, code in codes.items()}
+        parts = {numeric: weights @ basis for numeric, weights in self.maps.items()}
+        columns = np.empty((self.width, basis.shape[1]), basis.dtype)
+
+        def part(effect: int) -> Values:
+            if effect not in parts:
+                first = members(effect & self.layout.factors)[0]
+                parts[effect] = products(coded[first], part(effect ^ 1 << first))
+            return parts[effect]
+
+        for effect, place in self.layout.effects.items():
+            columns[place] = part(effect)
+        return columns
+
+    def encode_cells(self, cells: Ints, basis: Floats) -> Floats:
+        """`encode` for rows that lie in these cells of the dataset."""
+        return self.encode({at: code[cells] for at, code in self.cell_codes.items()}, basis)
+
+    def coded(self, at: int, codes: Ints) -> Floats:
+        """One factor's contrasts, as rows, at these levels."""
+        codes = self.recodes[at][codes] if at in self.recodes else codes
+        return contrasts(self.layout.sizes[at]).T.take(codes, axis=1)
+
+    def basis(self, columns: Mapping[str, Values], rows: int) -> Values:
+        """The basis for new values of the raw numeric columns."""
+        recipe = self.dataset.recipe
+        basis = np.ones((1 + recipe.predictors, rows), np.result_type(float, *columns.values()))
+        recipe.fill(basis[1:], columns)
+        basis[1:] -= self.dataset.summary.origin[: recipe.predictors, None]
+        return basis
+
+    def standard(self, at: int, numeric: int) -> tuple[Floats, Floats]:
+        """The centre and scale of a variable's columns within a product of numeric variables."""
+        mean, sd, size = self._moments[at]
+        return (mean, sd) if self.layout.centred[numeric] else (np.zeros_like(mean), size)
+
+    @cached_property
+    def _moments(self) -> dict[int, tuple[Floats, Floats, Floats]]:
+        """Each numeric variable's mean, its SD unless that is only rounding, and its size."""
+        dataset, moments = self.dataset, {}
+        for at, variable in enumerate(self.variables):
+            if at not in self.places:
+                place = dataset.recipe.places[(variable,)]
+                shift = dataset.recipe.pivots.get(variable, 0.0)
+                mean = shift + dataset.summary.origin[place] + dataset.centre[place]
+                sd = dataset.variation[place] / dataset.weight**0.5
+                size = np.hypot(mean, sd)
+                size[size == 0] = 1
+                moments[at] = mean, np.where(sd > ROUNDING * size, sd, size), size
+        return moments
+
+    @cached_property
+    def maps(self) -> dict[int, Floats]:
+        """For each product of standardised variables, its weights on the basis."""
+        recipe, origin = self.dataset.recipe, self.dataset.summary.origin
+        maps = {}
+        for numeric in self.layout.centred:
+            inside = members(numeric)
+            weights = np.zeros(
+                (prod(self.layout.sizes[at] for at in inside), 1 + recipe.predictors)
+            )
+            standards = {at: self.standard(at, numeric) for at in inside}
+            for part in subsets(numeric):
+                block = kronecker(
+                    *(
+                        np.eye(len(centre))
+                        if part >> at & 1
+                        else (recipe.pivots.get(self.variables[at], 0.0) - centre)[:, None]
+                        for at, (centre, _) in standards.items()
+                    )
+                )
+                if part:
+                    place = recipe.places[tuple(self.variables[at] for at in members(part))]
+                    weights[:, 1:][:, place] = block
+                    block = block @ origin[place, None]
+                weights[:, :1] += block
+            maps[numeric] = weights / kronecker(*(s[:, None] for _, s in standards.values()))
+        return maps
+
+    @cached_property
+    def noise(self) -> Floats:
+        """How long each weighted column's rounding error may be."""
+        noise = np.ones(self.width)
+        if self._moments:
+            for effect, place in self.layout.effects.items():
+                numeric = effect & ~self.layout.factors
+                for at in members(numeric):
+                    noise[place] += (self._moments[at][2] / self.standard(at, numeric)[1]).max()
+        return noise * (ROUNDING * self.dataset.weight**0.5)
+
+    def parents(self, at: int) -> list[int]:
+        """The factors that this one is nested in, by the formula or in the data."""
+        found = members(self.layout.companions(at))
+        for other, factor in self.factors.items():
+            coarser = (len(factor), other) < (len(self.factors[at]), at)
+            if coarser and other not in found and self._parent_codes(at, [other]) is not None:
+                found.append(other)
+        return sorted(found)
+
+    def _parent_codes(self, at: int, parents: list[int]) -> Ints | None:
+        """The one combination of `parents` that each level lies in, if there is just one."""
+        sizes = [len(self.factors[each]) for each in parents]
+        codes = self.cell_codes[at]
+        combination = find_cells([self.cell_codes[each] for each in parents], sizes, len(codes)).of
+        parent = np.empty(len(self.factors[at]), np.intp)
+        parent[codes] = combination
+        return parent if (parent[codes] == combination).all() else None
+
+    def compacted(self) -> "Design":
+        """The same model with each nested factor numbered within its parents."""
+        recodes, sizes = {}, list(self.layout.sizes)
+        for at in self.places:
+            parents = members(self.layout.companions(at))
+            if parents and (parent := self._parent_codes(at, parents)) is not None:
+                order = parent.argsort(kind="stable")
+                recodes[at] = np.empty_like(order)
+                recodes[at][order] = np.arange(len(order)) - parent[order].searchsorted(
+                    parent[order]
+                )
+                sizes[at] = int(recodes[at].max()) + 1
+        layout = layout_of(
+            self.layout.terms, tuple(sizes), self.layout.factors, self.terms.intercept
+        )
+        return Design(self.dataset, self.terms, self.variables, self.places, layout, recodes)
+
+
+def make_design(dataset: Dataset, terms: Terms) -> Design:
+    """The working design of `terms`. A factor must have more than one level."""
+    variables = terms.variables
+    index = {variable: at for at, variable in enumerate(variables)}
+    places, sizes = {}, []
+    for at, variable in enumerate(variables):
+        if variable.column in dataset.recipe.factors:
+            places[at] = dataset.position(variable.columns[0])
+            require_levels(dataset.factors[places[at]], dataset)
+        sizes.append(len(dataset.factors[places[at]]) if at in places else variable.width)
+    masks = tuple(sum(1 << index[variable] for variable in term) for term in terms.terms)
+    layout = layout_of(masks, tuple(sizes), sum(1 << at for at in places), terms.intercept)
+    return Design(dataset, terms, variables, places, layout, {})
+
+
+def require_levels(factor: Factor, dataset: Dataset) -> None:
+    """Refuse a factor with nothing to compare."""
+    if len(factor) < 2:
+        raise ModelError(
+            f"{quoted(factor.name)} has only one level, {quoted(factor.levels[0])}, so there is "
+            f"nothing to compare. Take it out of the formula. {' '.join(dataset.notes)}".strip()
+        )

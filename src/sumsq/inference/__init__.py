@@ -1,0 +1,1 @@
+"""Every question as a linear hypothesis, and the tables that answer it."""

@@ -1,0 +1,159 @@
+"""The ANOVA table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from sumsq.arrays import Floats
+from sumsq.design.reference import covariates, interacting, reference_point
+from sumsq.errors import OptionError
+from sumsq.inference.permutation import permutation_tests
+from sumsq.inference.terms import TYPE_NAMES, TermTest, require_testable, term_tests
+from sumsq.inference.testing import NO_VARIANCE, f_columns
+from sumsq.models.estimates import Model
+from sumsq.tables import Method, Table
+from sumsq.tables.numbers import p_clause
+from sumsq.words import listing
+
+ALPHA = 0.05
+
+_MEANINGS = {
+    1: "each term is adjusted only for the terms before it",
+    2: "each term is adjusted for every term that does not contain it",
+    3: "each term is adjusted for every other, with the cells weighted equally",
+}
+
+
+def anova_table(
+    model: Model,
+    type: int,
+    at: Mapping[str, object] | None = None,
+    permutations: int | None = None,
+    seed: int = 0,
+) -> Table:
+    """The tests of the terms, with each stratum's residual and the total where there are such."""
+    if at is not None and type != 3:
+        raise OptionError(
+            "at= sets the covariate value for Type III tests. Add type=3, or remove it."
+        )
+    require_testable(model, type)
+    point = reference_point(model.design, at)
+    rows = term_tests(model, type, point)
+    tested = f_columns([row.test for row in rows])
+    sums = any(row.test.ss_error == row.test.ss_error for row in rows) or not model.table_method
+    ss = np.array([row.test.ss if sums else np.nan for row in rows])
+    columns = {
+        "df": tested["df"],
+        "ss": ss,
+        "ms": ss / np.where(tested["df"] > 0, tested["df"], np.nan),
+        "f": tested["f"],
+        "df_error": tested["df_error"],
+        "p": tested["p"],
+        "partial_eta2": np.array([row.sums.partial_eta2 for row in rows]),
+    }
+    method = method_phrase(model, type, sums)
+    notes = [f"{method}: {_MEANINGS[type]}.", *_notes(model, type, point, rows)]
+    notes += _second_opinion(model, type, point, rows, tested["p"])
+    if sums and rows and rows[0].stratum.residual is None:
+        columns["ss_error"] = np.array([row.test.ss_error for row in rows])
+    if permutations is not None:
+        columns["p_permutation"], note = permutation_tests(model, type, point, permutations, seed)
+        notes.append(note)
+    title = f"ANOVA of {model.dataset.response}: {method}"
+    table = _with_residuals(model, type, rows, columns, sums)
+    keys = 1 + ("stratum" in table)
+    return Table(table, title=title, notes=notes, keys=keys, method=Method("anova", method))
+
+
+def method_phrase(model: Model, type: int, sums: bool) -> str:
+    """Such as 'Type II sums of squares' or 'Type III tests, HC3 robust standard errors'."""
+    kind = f"{TYPE_NAMES[type]} {'sums of squares' if sums else 'tests'}"
+    return f"{kind}, {model.table_method}" if model.table_method else kind
+
+
+def _with_residuals(
+    model: Model, type: int, rows: Sequence[TermTest], columns: Mapping[str, Floats], sums: bool
+) -> dict[str, Any]:
+    numbers = [
+        dict(zip(columns, row, strict=True)) for row in np.array([*columns.values()]).T.tolist()
+    ]
+    lines: list[dict[str, Any]] = []
+    for stratum in model.strata(type):
+        own = (at for at, row in enumerate(rows) if row.stratum.name == stratum.name)
+        lines += [{"stratum": stratum.name, "term": rows[at].term, **numbers[at]} for at in own]
+        if stratum.residual and stratum.residual[0]:
+            df, ss = stratum.residual
+            shown = {"ss": ss, "ms": ss / df} if sums else {}
+            lines.append({"stratum": stratum.name, "term": "Residuals", "df": df, **shown})
+    if sums and (total := model.total):
+        lines.append({"term": "Total", "df": total[0], "ss": total[1]})
+    keys = ["stratum", "term"] if lines and lines[0]["stratum"] else ["term"]
+    table: dict[str, Any] = {key: [line[key] for line in lines] for key in keys}
+    return table | {
+        name: np.array([line.get(name, np.nan) for line in lines], float) for name in columns
+    }
+
+
+def _notes(
+    model: Model, type: int, point: Mapping[str, float], rows: Sequence[TermTest]
+) -> Iterator[str]:
+    if type == 3 and (columns := interacting(model.design)):
+        names = covariates(model.design)
+        values = listing(f"{names[column]} = {point[column]:.6g}" for column in columns)
+        yield f"A term that interacts with a covariate is tested at {values}."
+    yield from model.notes
+    yield from term_notes(model, rows)
+    if model.total and model.total[0] == model.dataset.n:
+        yield "The model has no constant, so the total is uncentred: it is taken about zero."
+
+
+def term_notes(model: Model, rows: Sequence[TermTest]) -> Iterator[str]:
+    """What is aliased, what could not be tested, and where effect sizes come from."""
+    layout, short = model.design.layout, []
+    nested = any(layout.companions(at) for at in model.design.places)
+    for term, same in groupby(sorted(rows, key=lambda row: row.term), key=lambda row: row.term):
+        own = list(same)
+        df = sum(row.test.df for row in own)
+        if df == 0 or (df < own[0].columns and not nested):
+            short.append(f"{term} has {df} of its {own[0].columns} df")
+    if short:
+        yield f"Some columns are aliased, and df count only what can be tested: {listing(short)}."
+    for row in rows:
+        if row.test.df and row.test.f != row.test.f:
+            if (
+                row.stratum.absorbed
+                and row.term == row.stratum.absorbed.label
+                and row.test is not row.sums
+            ):
+                yield f"{row.term} has too many levels for a robust test of its own."
+            elif row.test.df_error == 0:
+                yield f"No error df are left in the stratum of {row.term}, so it has no test."
+            elif row.test.ss_error == 0:
+                yield f"{row.term} has neither an effect nor any error, so its F (0/0) is empty."
+            else:
+                yield f"{row.term} has no test. {NO_VARIANCE}"
+    if any(row.test is not row.sums for row in rows):
+        yield "Effect sizes come from the classical sums of squares."
+    elif any(row.test.df and row.test.ss != row.test.ss for row in rows):
+        yield "Partial η² is approximate: df·F / (df·F + error df)."
+
+
+def _second_opinion(
+    model: Model, type: int, point: Mapping[str, float], rows: Sequence[TermTest], p: Floats
+) -> Iterator[str]:
+    other = model.second_opinion()
+    if other is None or not rows:
+        return
+    tests = [row.test for row in term_tests(other, type, point, sums=False)]
+    changed = [
+        f"{row.term} ({p_clause(theirs)})"
+        for row, ours, theirs in zip(rows, p.tolist(), f_columns(tests)["p"].tolist(), strict=True)
+        if min(ours, theirs) < ALPHA <= max(ours, theirs)
+    ]
+    if changed:
+        yield (
+            "The cells' variances differ enough to matter: at the .05 level, Welch's test changes "
+            f"the verdict on {listing(changed)}. For its table, fit with vcov='welch'."
+        )

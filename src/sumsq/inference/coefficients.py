@@ -1,0 +1,185 @@
+"""The tables that depend on the coding: coefficients, hypotheses about them, and the design."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sumsq import limits
+from sumsq.algebra import independent_rows, norms
+from sumsq.arrays import Floats
+from sumsq.design.coding import CodedDesign, Coding
+from sumsq.distributions.central import t_tail
+from sumsq.errors import ModelError, OptionError
+from sumsq.formula.equations import read_equation
+from sumsq.inference.testing import NO_VARIANCE, f_columns, functions_of, joint, singly
+from sumsq.models.estimates import Model
+from sumsq.tables import Method, Table
+from sumsq.words import counted, listing, quoted
+
+
+def coef_table(model: Model, coding: Coding, level: float) -> Table:
+    """Each coefficient with its t test and interval. Aliased ones are empty."""
+    model = model.in_full(if_small=True)
+    model = model.in_full() if model.design.recodes else model
+    coded, estimates = CodedDesign(model.design, coding), model.estimates
+    solved = coded.solved(estimates.null)
+    tests = singly(functions_of(estimates, solved.functions))
+    tests = tests.with_estimate(model.polished(coded, solved, tests.estimate))
+    found = {
+        "estimate": tests.estimate,
+        "se": tests.se,
+        "df": tests.df,
+        "t": tests.t,
+        "p": t_tail(tests.t, tests.df),
+        **tests.plain_interval(level),
+    }
+    values = np.full((len(found), len(solved.names)), np.nan)
+    values[:, solved.kept] = list(found.values())
+    notes = [*_coding_note(coded), *model.follow_up_notes, *tests.notes]
+    if aliased := solved.aliased:
+        notes.append(f"Aliased with earlier columns, and so left empty: {listing(aliased)}.")
+    if factor := model.absorbed_factor:
+        notes.append(
+            f"The {len(factor):,} levels of {factor.name} are fitted but not listed, and the "
+            "intercept is their average."
+        )
+    return Table(
+        {"term": solved.names, **dict(zip(found, values, strict=True))},
+        title=f"Coefficients of {model.dataset.formula.text.strip()}",
+        notes=notes,
+        method=Method("coef", model.method or "least squares", level),
+    )
+
+
+def _coding_note(coded: CodedDesign) -> list[str]:
+    design = coded.design
+    contrasted = [
+        f for at, f in design.factors.items() if any(m >> at & 1 for m in design.layout.contrasted)
+    ]
+    if not contrasted:
+        return []
+    if coded.coding != "treatment":
+        return [f"Factors have {coded.coding} coding."]
+    references = listing(f"{factor.name} = {quoted(factor.levels[0])}" for factor in contrasted)
+    return [f"Treatment coding: levels are compared with {references}."]
+
+
+def hypothesis_table(
+    model: Model, coding: Coding, hypotheses: Sequence[object], rhs: object
+) -> Table:
+    """The F test of equations in words, or of a matrix C with Cβ = rhs."""
+    model = model.in_full(if_small=model.absorbed_factor is not None)
+    estimates = model.estimates
+    solved = CodedDesign(model.design, coding).solved(estimates.null)
+    rows, targets, names = _equations(solved.names, hypotheses, rhs)
+    if not (estimable := solved.estimable(rows)).all():
+        raise ModelError(
+            f"{names[int(estimable.argmin())]} is not estimable: its value differs between solutions "
+            f"that fit equally well, because of the aliased {listing(solved.aliased)}. Test "
+            "differences between cells that have data, as means().pairs() does."
+        )
+    kept = _independent(rows, targets, names)
+    weights = rows[kept][:, solved.kept] @ solved.functions
+    test = joint(functions_of(estimates, weights), targets[kept])
+    sums = (
+        joint(functions_of(estimates.classical, weights), targets[kept])
+        if estimates.classical
+        else test
+    )
+    tested = f_columns([test])
+    notes = [f"Tests {listing(names, most=12)}.", *model.follow_up_notes]
+    notes += [NO_VARIANCE] if test.df_error != test.df_error else []
+    return Table(
+        {
+            "df": tested["df"],
+            "df_error": tested["df_error"],
+            "ss": np.array([test.ss]),
+            "f": tested["f"],
+            "p": tested["p"],
+            "partial_r2": np.array([sums.partial_eta2]),
+        },
+        title=f"Linear hypothesis on {model.dataset.response}",
+        notes=notes,
+        keys=0,
+        method=Method("anova", model.method or "general linear hypothesis"),
+    )
+
+
+def _equations(
+    names: list[str], given: Sequence[object], rhs: object
+) -> tuple[Floats, Floats, list[str]]:
+    if (
+        len(given) == 1
+        and isinstance(given[0], list | tuple)
+        and all(isinstance(g, str) for g in given[0])
+    ):
+        given = given[0]
+    if not given:
+        raise OptionError("test() needs equations such as 'a = b', or a matrix of weights.")
+    if len(words := [each for each in given if isinstance(each, str)]) == len(given):
+        if rhs is not None:
+            raise OptionError("rhs= goes with a matrix. In words, write the value after '='.")
+        found = [(row, quoted(text)) for text in words for row in read_equation(text, names)]
+        both = np.array([row for row, _ in found])
+        return both[:, :-1], -both[:, -1], [text for _, text in found]
+    try:
+        rows = np.atleast_2d(np.asarray(given[0] if len(given) == 1 else given, float))
+        targets = np.broadcast_to(np.asarray(0 if rhs is None else rhs, float).ravel(), len(rows))
+    except (TypeError, ValueError):
+        raise OptionError(
+            "test() takes equations in words, or a matrix of numbers with one rhs= for each row."
+        ) from None
+    if rows.shape[1:] != (len(names),) or not np.isfinite(np.column_stack([rows, targets])).all():
+        raise OptionError(
+            f"The matrix needs {counted(len(names), 'column')} of finite numbers, for "
+            f"{listing(names, most=12)}. It has shape {rows.shape}."
+        )
+    return rows, targets, [f"row {at + 1} of the matrix" for at in range(len(rows))]
+
+
+def _independent(rows: Floats, targets: Floats, names: list[str]) -> list[int]:
+    """The equations that add something. One that contradicts the others is an error."""
+    scale = np.abs(rows).max(axis=1, keepdims=True)
+    scale[scale == 0] = 1
+    rows, targets = rows / scale, targets / scale[:, 0]
+    kept = independent_rows(rows)
+    if not len(kept):
+        raise OptionError(f"{names[0]} says nothing about any coefficient.")
+    implied = np.linalg.lstsq(rows[kept].T, rows.T)[0].T @ targets[kept]
+    if (
+        len(kept) < len(rows)
+        and (wrong := np.abs(implied - targets) > 1e-8 * np.abs(targets).max()).any()
+    ):
+        raise OptionError(f"{names[int(wrong.argmax())]} contradicts the other equations.")
+    return list(kept)
+
+
+def design_matrix(model: Model, coding: Coding) -> tuple[list[str], Floats, Model]:
+    """The names and the columns, as rows, of the coded design, and the model that has them all."""
+    model = model.in_full()
+    coded = CodedDesign(model.design, coding)
+    limits.DESIGN_ENTRIES.check(model.dataset.n * len(coded.names), "This needs")
+    return coded.names, coded.encode(model.rows()), model
+
+
+def design_table(model: Model, coding: Coding) -> Table:
+    """The design matrix, with a row for each row used."""
+    names, columns, model = design_matrix(model, coding)
+    notes = [*_coding_note(CodedDesign(model.design, coding)), *model.dataset.notes]
+    title = f"Design matrix of {model.dataset.formula.text.strip()}"
+    return Table(dict(zip(names, columns, strict=True)), title=title, notes=notes, keys=0)
+
+
+def pseudoinverse(model: Model, coding: Coding) -> Floats:
+    """The Moore-Penrose inverse of the design matrix, at the rank that the fit found."""
+    _, columns, model = design_matrix(model, coding)
+    kept = CodedDesign(model.design, coding).solved(model.estimates.null).kept
+    # With X = B C for the kept columns B, X⁺ = C⁺ B⁺. Both factors have full rank, so neither
+    # needs a threshold, which columns in very different units would defeat.
+    lengths = norms(columns[kept])
+    axes, factor = np.linalg.qr((columns[kept] / lengths[:, None]).T)
+    left = np.linalg.solve(factor, axes.T) / lengths[:, None]
+    if len(kept) == len(columns):
+        return np.asarray(left)
+    axes, factor = np.linalg.qr((left @ columns.T).T)
+    return np.asarray(axes @ np.linalg.solve(factor.T, left))

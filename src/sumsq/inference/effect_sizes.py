@@ -1,0 +1,85 @@
+"""Effect sizes for each term, with an interval for partial eta squared."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sumsq.arrays import Bools, Floats
+from sumsq.design.reference import find_name
+from sumsq.distributions.noncentral_f import noncentrality
+from sumsq.formula.terms import term_label
+from sumsq.inference.anova import term_notes
+from sumsq.inference.terms import TYPE_NAMES, TermTest, require_testable, term_tests
+from sumsq.models.estimates import Model
+from sumsq.tables import Table
+from sumsq.tables.numbers import percent
+from sumsq.words import listing
+
+
+def effect_size_table(model: Model, type: int, level: float, observed: Sequence[str]) -> Table:
+    """`observed` names the predictors that were measured rather than manipulated."""
+    require_testable(model, type)
+    rows = term_tests(model, type, model.dataset.raw_means())
+    found = [
+        (r.sums.df, r.sums.df_error, r.sums.f, r.sums.ss, r.sums.ss_error, r.sums.partial_eta2)
+        for r in rows
+    ]
+    df, df_error, f, ss, ss_error, partial = np.array(found, float).reshape(-1, 6).T
+    measured = _involving(model, rows, observed)
+    errors = model.error_sums
+    total = model.total[1] if model.total else float(model.dataset.variation[-1]) ** 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if not errors:
+            ss = np.full(len(rows), np.nan)
+        mse = ss_error / df_error
+        excess = np.where(df > 0, ss - df * mse, np.nan)
+        outermost = errors[0][1] / errors[0][0] if errors else np.nan
+        background = sum(each for _, each in errors) + ss[measured].sum()
+        values = {
+            "eta2": ss / total,
+            "partial_eta2": partial,
+            "generalized_eta2": ss / (background + ss * ~measured),
+            "omega2": excess / (total + outermost),
+            "partial_omega2": excess / (ss + (model.dataset.n - df) * mse),
+            "epsilon2": excess / total,
+            "cohens_f": np.sqrt(df * f / df_error),
+            "ci_low": _bound(f, df, df_error, (1 + level) / 2),
+            "ci_high": _bound(f, df, df_error, (1 - level) / 2),
+        }
+    keys: dict[str, Any] = (
+        {"stratum": [row.stratum.name for row in rows]} if rows and rows[0].stratum.name else {}
+    )
+    keys["term"] = [row.term for row in rows]
+    notes = [
+        f"The {percent(level)} interval is for partial η²; it is two-sided, from the noncentral F."
+    ]
+    if errors:
+        treated = f"{listing(observed)} as measured and the rest" if observed else "every term"
+        notes.append(f"Generalized η² treats {treated} as manipulated; observed= changes that.")
+    return Table(
+        keys | values,
+        title=f"Effect sizes for {model.dataset.response}: {TYPE_NAMES[type]}",
+        notes=[*notes, *model.notes, *term_notes(model, rows)],
+        keys=len(keys),
+    )
+
+
+def _involving(model: Model, rows: Sequence[TermTest], names: Sequence[str]) -> Bools:
+    """Which rows' terms use one of these columns."""
+    fixed = model.dataset.formula.fixed
+    known = {
+        column: each.label if each.column else column
+        for each in fixed.variables
+        for column in each.columns
+    }
+    columns = {find_name(name, known, "predictors") for name in names}
+    terms = {
+        term_label(term) for term in fixed.terms if any(columns & set(v.columns) for v in term)
+    }
+    return np.array([row.term in terms for row in rows], bool)
+
+
+def _bound(f: Floats, df: Floats, df_error: Floats, probability: float) -> Floats:
+    shift = noncentrality(f, df, df_error, probability)
+    return np.where(np.isinf(shift), 1.0, shift / (shift + df + df_error + 1))

@@ -1,0 +1,100 @@
+"""What Types I, II and III test, as rows of weights on the working coefficients.
+
+All three start from the estimable functions that involve only a term and some *outer* terms: the
+later ones (Type I) or those that contain it (Types II and III). They keep the ones orthogonal to
+all that involve the outer terms alone. Types I and II mean orthogonal as estimates, that is
+uncorrelated, which for least squares is the comparison of nested models. Type III means orthogonal
+as weights on the overparameterised model, which is SAS's definition and needs no cell counts.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from sumsq.algebra import independent_columns, invert_triangle, left_null, orthonormal, triangle
+from sumsq.arrays import Floats
+from sumsq.design.layout import Scope
+from sumsq.design.reference import recentring
+from sumsq.inference.testing import ESTIMABLE, singular
+from sumsq.models.estimates import Estimates
+
+
+def term_hypotheses(estimates: Estimates, type: int, point: Mapping[str, float]) -> list[Floats]:
+    """For each term, independent and estimable rows. Type III tests at the covariate `point`."""
+    scopes, null = estimates.design.layout.scopes(type), estimates.null
+    if type == 1:
+        return _uncorrelated(estimates, [_estimable(each, null) for each in scopes[::-1]])[::-1]
+    if type == 2:
+        return [
+            _uncorrelated(estimates, [_outer_only(each, null), _estimable(each, null)])[1]
+            if len(each.outer)
+            else _estimable(each, null)
+            for each in scopes
+        ]
+    moved = recentring(estimates.design, point)
+    if moved is None:
+        return [_estimable(each, null, each.metric) for each in scopes]
+    null = orthonormal(moved @ null)[0]
+    return [_estimable(each, null, each.metric) @ moved for each in scopes]
+
+
+def _estimable(scope: Scope, null: Floats, metric: Floats | None = None) -> Floats:
+    """The term's rows, each given the least weight on the outer columns that makes it estimable."""
+    own = scope.rows
+    outer = None
+    if null.size:
+        scale = np.ones(len(scope.outer)) if metric is None else metric**-0.5
+        _, values, right = np.linalg.svd(null[scope.outer], full_matrices=False)
+        reach = right[values > ESTIMABLE]
+        # No outer weight can cancel the part of the null space that the outer columns miss.
+        stuck = null[scope.own] - null[scope.own] @ reach.T @ reach
+        feasible = left_null(stuck, ESTIMABLE)
+        if len(feasible) < len(own):
+            own = _echelon(np.linalg.solve(own.T, feasible.T).T) @ own
+        axes, factor = orthonormal(null[scope.outer] @ reach.T * scale[:, None])
+        outer = -own @ null[scope.own] @ reach.T @ invert_triangle(factor) @ axes.T * scale
+    rows = np.zeros((len(own), len(null)))
+    rows[:, scope.own] = own
+    if outer is not None:
+        rows[:, scope.outer] = outer
+    return rows
+
+
+def _echelon(rows: Floats) -> Floats:
+    """The basis with an identity in its first independent columns; Satterthwaite's df needs one."""
+    rows = orthonormal(rows.T)[0].T
+    pivots = independent_columns(rows, np.full(rows.shape[1], ESTIMABLE))[0]
+    return np.asarray(np.linalg.solve(rows[:, pivots], rows))
+
+
+def _outer_only(scope: Scope, null: Floats) -> Floats:
+    basis = left_null(null[scope.outer], ESTIMABLE)
+    rows = np.zeros((len(basis), len(null)))
+    rows[:, scope.outer] = basis
+    return rows
+
+
+def _uncorrelated(estimates: Estimates, blocks: Sequence[Floats]) -> list[Floats]:
+    """Each block of rows less its regression on the blocks before it."""
+    if not blocks:
+        return []
+    rows = np.vstack(blocks)
+    factor = triangle((rows @ estimates.root).T)
+    if estimates.classical and len(rows):
+        classical = rows @ estimates.classical.root
+        if singular(factor, classical):
+            factor = triangle(classical.T)
+    inverse, adjusted, start = invert_triangle(factor), [], 0
+    for block in blocks:
+        own = slice(start, start + len(block))
+        adjusted.append(block + (inverse[:start, own] @ factor[own, own]).T @ rows[:start])
+        start = own.stop
+    return adjusted
+
+
+def omnibus(estimates: Estimates, constant: Floats | None) -> Floats:
+    """Every estimable function that adding a constant to the response leaves alone."""
+    fixed = estimates.null
+    if constant is not None:
+        fixed = np.column_stack([fixed, constant / np.linalg.norm(constant)])
+    return left_null(fixed, ESTIMABLE)

@@ -1,0 +1,96 @@
+"""The tables that show means themselves: with intervals, with letters, and as simple effects."""
+
+from typing import Any
+
+import numpy as np
+
+from sumsq.errors import OptionError
+from sumsq.inference.adjust import Adjustment
+from sumsq.inference.contrasts import adjustment_name, all_pairs, tested
+from sumsq.inference.letters import letters
+from sumsq.inference.margins import Margins, keyed
+from sumsq.inference.testing import NO_VARIANCE, f_columns, joint
+from sumsq.tables import Method, Table
+from sumsq.tables.numbers import percent
+from sumsq.words import counted, listing
+
+
+def means_content(margins: Margins, **more: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns of a table of means, and its other arguments."""
+    tests, keys = margins.tests, [*margins.keys, *margins.by]
+    values = {"estimate": tests.estimate, "se": tests.se, "df": tests.df}
+    columns = keyed(
+        keys, np.arange(len(tests.t)), values | tests.plain_interval(margins.level) | more
+    )
+    notes = [f"{percent(margins.level)} confidence intervals, not adjusted.", *tests.notes]
+    if lost := int(np.isnan(tests.estimate).sum()):
+        notes.append(f"Not estimable from these data, and so empty: {counted(lost, 'row')}.")
+    title = f"Estimated {margins.subject}" + (
+        f" by {listing(key.name for key in keys)}" if keys else ""
+    )
+    phrase = ", ".join(
+        filter(
+            None,
+            ["model-based slopes" if margins.slope else "model-based means", margins.model.method],
+        )
+    )
+    return columns, {
+        "title": title,
+        "notes": [*notes, *margins.notes],
+        "keys": len(keys),
+        "method": Method("means", phrase, margins.level),
+    }
+
+
+def letter_display(margins: Margins, alpha: float, method: Adjustment) -> list[str]:
+    """Letters for each mean: two in a family share one exactly when their pair is not significant."""
+    marks = []
+    for rows in margins.families:
+        different = np.zeros((len(rows), len(rows)), bool)
+        if len(rows) > 1:
+            family = all_pairs(margins, rows)
+            different[np.triu_indices(len(rows), 1)] = (
+                tested(margins, rows, family, method)[1] < alpha
+            )
+        marks += letters(margins.tests.estimate[rows], different | different.T)
+    return marks
+
+
+def letters_table(margins: Margins, alpha: float, method: Adjustment) -> Table:
+    """The means with their letters."""
+    columns, rest = means_content(margins, letters=letter_display(margins, alpha, method))
+    within = f" within a level of {listing(key.name for key in margins.by)}" if margins.by else ""
+    how = "unadjusted" if method == "none" else adjustment_name(margins, method)
+    note = (
+        f"Means{within} share a letter when their difference is not significant at {alpha:g} ({how}). "
+        "That does not show them to be equal."
+    )
+    return Table(columns, **rest | {"notes": [note, *rest["notes"]]})
+
+
+def simple_effects_table(margins: Margins) -> Table:
+    """An F test of the factor within each `by` group, against the error of the whole model."""
+    if not margins.keys:
+        raise OptionError(
+            "simple_effects() needs a factor to test, as in simple_effects('a', by='b')."
+        )
+    tests = []
+    for rows in margins.families:
+        differences = np.column_stack([-np.ones(len(rows) - 1), np.eye(len(rows) - 1)])
+        tests.append(joint(margins.functions[rows].combined(differences).testable()))
+    notes = ["P-values are not adjusted for the number of tests."]
+    if any(test.df < len(rows) - 1 for test, rows in zip(tests, margins.families, strict=True)):
+        notes.append("Where cells are empty, df count only the differences that can be estimated.")
+    notes += (
+        [NO_VARIANCE] if any(test.df and test.df_error != test.df_error for test in tests) else []
+    )
+    factor = listing(key.name for key in margins.keys)
+    return Table(
+        keyed(margins.by, np.array([rows[0] for rows in margins.families]), f_columns(tests)),
+        title=f"Simple effects of {factor} on {margins.model.dataset.response}",
+        notes=[*notes, *margins.notes],
+        keys=len(margins.by),
+        method=Method(
+            "anova", ", ".join(filter(None, [f"simple effect of {factor}", margins.model.method]))
+        ),
+    )

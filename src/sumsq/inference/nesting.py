@@ -1,0 +1,112 @@
+"""Whether two fits share their rows and response, and whether one lies inside the other."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sumsq.algebra import norms
+from sumsq.errors import ModelError
+from sumsq.formula.terms import Terms
+from sumsq.models.estimates import Model
+from sumsq.models.least_squares import LeastSquares, least_squares
+from sumsq.models.linear import fit_linear
+from sumsq.models.mixed.model import MixedModel
+from sumsq.models.solve import response_means
+from sumsq.summary.dataset import Dataset
+from sumsq.summary.revisit import Rows, gather, with_response
+from sumsq.words import quoted
+
+
+def require_same_rows(first: Dataset, second: Dataset) -> None:
+    """Refuse fits whose summaries already show different rows, responses or weights."""
+    if first.n != second.n:
+        raise _other_rows(
+            first, second, f"uses {first.n:,} rows and {_name(second)} uses {second.n:,}"
+        )
+    scale = float(first.variation[-1])
+    shift = abs(response_means(first)[-1] - response_means(second)[-1]) * first.weight**0.5
+    allowed = 1e-9 * scale + 1e-14 * abs(response_means(first)[-1]) * first.weight**0.5
+    if max(shift, abs(scale - second.variation[-1])) > allowed or not np.isclose(
+        first.weight, second.weight, 1e-12, 0
+    ):
+        raise _other_rows(
+            first, second, f"and {_name(second)} differ in their response, rows or weights"
+        )
+
+
+def fixed_part_within(small: LeastSquares, large: LeastSquares) -> bool:
+    """Whether every column of `small` is a combination of `large`'s, on the same rows."""
+    if _submodel(small, large):
+        return True
+    inner, outer = gather(small.dataset), gather(large.dataset)
+    if not _same(inner, outer):
+        raise _other_rows(
+            small.dataset,
+            large.dataset,
+            f"and {_name(large.dataset)} use different rows, or the same in another order",
+        )
+    # One random combination of the small model's columns stands for them all.
+    random = np.random.default_rng(0)
+    probe = (
+        random.normal(size=small.solution.rank)
+        @ small.solution.root.T
+        @ small.columns(inner.cell, inner.basis(small.dataset))
+    )
+    if small.groups:
+        probe += (
+            random.normal(size=len(small.groups.weights))[small.groups.of[inner.cell]]
+            / small.dataset.weight**0.5
+        )
+    dataset = with_response(large.dataset, outer, probe)
+    fit = least_squares(
+        replace(large.design, dataset=dataset), large.groups.place if large.groups else None
+    )
+    return bool(fit.ss_error**0.5 <= 1e-7 * norms(probe[None])[0])
+
+
+def _submodel(small: LeastSquares, large: LeastSquares) -> bool:
+    """Whether `small` has some of `large`'s terms, and refitting them to its summary agrees."""
+    inner, outer = small.dataset.formula, large.dataset.formula
+    by_variables = {frozenset(term): term for term in outer.fixed.terms}
+    kept = [by_variables.get(frozenset(term)) for term in inner.fixed.terms]
+    if None in kept or (inner.fixed.intercept and not large.design.layout.constant):
+        return False
+    terms: Terms = outer.fixed.without([term for term in outer.fixed.terms if term not in kept])
+    formula = replace(outer, fixed=replace(terms, intercept=inner.fixed.intercept))
+    again = fit_linear(replace(large.dataset, formula=formula)).fit
+    return again.rank == small.rank and bool(np.isclose(again.ss_error, small.ss_error, 1e-10, 0))
+
+
+def _same(first: Rows, second: Rows) -> bool:
+    return np.allclose(first.values[-1], second.values[-1], 1e-13, 0) and np.allclose(
+        first.root_weights, second.root_weights, 1e-13, 0
+    )
+
+
+def random_part_within(small: Model, large: Model) -> bool:
+    """Whether each correlated set of `small`'s random effects is inside one of `large`'s."""
+
+    def sets(model: Model) -> list[tuple[object, set[str]]]:
+        groupings = model.groupings if isinstance(model, MixedModel) else ()
+        return [
+            (
+                (frozenset(factor.column for factor in each.factors), len(each)),
+                set(each.names[part]),
+            )
+            for each in groupings
+            for part in each.correlated
+        ]
+
+    return all(any(g == h and a <= b for h, b in sets(large)) for g, a in sets(small))
+
+
+def _name(dataset: Dataset) -> str:
+    return quoted(dataset.formula.text.strip())
+
+
+def _other_rows(first: Dataset, second: Dataset, finding: str) -> ModelError:
+    return ModelError(
+        f"Models can be compared only on the same rows and response, but {_name(first)} {finding}. "
+        "Drop the rows with missing values first, and fit both to what is left. "
+        f"{' '.join(dict.fromkeys([*first.notes, *second.notes]))}".strip()
+    )

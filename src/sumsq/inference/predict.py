@@ -1,0 +1,61 @@
+"""Predictions for new rows."""
+
+from typing import Literal
+
+import numpy as np
+
+from sumsq.data.source import Source
+from sumsq.design.new_rows import NewRows, read_new
+from sumsq.inference.testing import Singles, functions_of, joined, singly
+from sumsq.models.estimates import Model
+from sumsq.models.solve import chunks
+from sumsq.tables import Table
+from sumsq.tables.numbers import percent
+from sumsq.words import counted, listing
+
+Interval = Literal["confidence", "prediction"]
+
+
+def prediction_table(
+    model: Model, source: Source, interval: Interval, level: float, groups: bool
+) -> Table:
+    """A row for each row of `source`. With `groups`, each gets its own groups' random effects."""
+    model = model.by_row
+    model = (
+        model.in_full()
+        if model.design.recodes or (model.method and model.absorbed_factor)
+        else model
+    )
+    new = read_new(model.dataset, source, [model.design, *(model.grouping if groups else [])])
+    values = np.full((4, new.height), np.nan)
+    notes = [f"{percent(level)} {interval} intervals.", *model.follow_up_notes]
+    if len(new):
+        pieces = [new[piece] for piece in chunks(len(new), model.design.width)]
+        mean = joined([_predicted(model, piece, groups) for piece in pieces])
+        spread = mean.se
+        if interval == "prediction":
+            spread = np.hypot(spread, np.sqrt(model.new_variance(new, in_groups=groups)))
+        bounds = Singles(mean.estimate, spread, mean.df, mean.t).plain_interval(level)
+        values[:, new.index] = [mean.estimate, mean.se, *bounds.values()]
+        if lost := int(np.isnan(mean.estimate).sum()):
+            notes.append(f"Not estimable from these data, and so empty: {counted(lost, 'row')}.")
+    if incomplete := new.height - len(new):
+        notes.append(f"Missing a predictor, and so empty: {counted(incomplete, 'row')}.")
+    if new.unseen:
+        notes.append(
+            f"New levels of {listing(new.unseen)} are predicted with no random effect of their own."
+        )
+    columns = dict(zip(("estimate", "se", "ci_low", "ci_high"), values, strict=True))
+    return Table(columns, title=f"Predicted {model.dataset.response}", notes=notes, keys=0)
+
+
+def _predicted(model: Model, new: NewRows, groups: bool) -> Singles:
+    rows = new.encoded(model.design).T
+    if not groups or not model.grouping:
+        return singly(functions_of(model.estimates, rows))
+    adjusted = model.for_groups(new, rows)
+    tests = singly(functions_of(model.estimates, adjusted.functions))
+    df = model.estimates.rule.single(rows @ model.estimates.root)
+    return Singles(
+        tests.estimate + adjusted.shift, np.hypot(tests.se, adjusted.variance**0.5), df, tests.t
+    )

@@ -1,0 +1,201 @@
+"""The one routine that tests linear functions of the coefficients: together, or one by one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from sumsq.algebra import invert_triangle, left_null, norms, triangle
+from sumsq.arrays import Bools, Floats, Ints
+from sumsq.distributions.central import f_tail, t_quantile
+from sumsq.models.estimates import Denominator, Estimates
+from sumsq.models.pieces import Matrix
+
+# The share of a function that may lie in the null space, as rounding, when it is estimable.
+ESTIMABLE = 1e-8
+# A robust standard error below this share of the classical one is rounding.
+_VANISHING = 1e-9
+
+NO_VARIANCE = (
+    "Some results are empty because the data give no estimate of their variance, as when there "
+    "are too few clusters or subjects, or a group is constant."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Functions:
+    """Linear functions L of `estimates`, held as L times its coefficients, root and null basis.
+
+    `yardstick` is L times the classical root, where that differs; `sizes` are L's row lengths.
+    """
+
+    estimates: Estimates
+    values: Floats
+    loadings: Floats
+    defect: Floats
+    sizes: Floats
+    yardstick: Floats | None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Ints) -> "Functions":
+        parts = (each[rows] for each in (self.values, self.loadings, self.defect, self.sizes))
+        return Functions(
+            self.estimates, *parts, None if self.yardstick is None else self.yardstick[rows]
+        )
+
+    @property
+    def estimable(self) -> Bools:
+        return norms(self.defect) <= ESTIMABLE * self.sizes
+
+    def combined(self, weights: Matrix) -> "Functions":
+        """The combinations with these weights, one in each row of a dense or sparse matrix."""
+        return Functions(
+            self.estimates,
+            weights @ self.values,
+            weights @ self.loadings,
+            weights @ self.defect,
+            abs(weights) @ self.sizes,
+            None if self.yardstick is None else weights @ self.yardstick,
+        )
+
+    def testable(self) -> "Functions":
+        """Independent combinations that span whatever is estimable among these functions."""
+        scaled = self.combined(np.diag(1 / np.where(self.sizes > 0, self.sizes, 1)))
+        if scaled.defect.size:
+            scaled = scaled.combined(left_null(scaled.defect, ESTIMABLE))
+        full = scaled.loadings if scaled.yardstick is None else scaled.yardstick
+        floor = 1e-10 * float(np.abs((self.estimates.classical or self.estimates).root).max())
+        repeats = left_null(full, floor)
+        if len(repeats):
+            return scaled.combined(left_null(repeats.T, 0.5))
+        return self if len(scaled) == len(self) else scaled
+
+
+def functions_of(estimates: Estimates, rows: Floats) -> Functions:
+    """The functions whose weights on the working coefficients are `rows`."""
+    classical = estimates.classical
+    return Functions(
+        estimates,
+        rows @ estimates.coefficients,
+        rows @ estimates.root,
+        rows @ estimates.null,
+        norms(rows),
+        None if classical is None else rows @ classical.root,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    """An F test. `ss` and `ss_error` are NaN where F is not a ratio of sums of squares.
+
+    `df` and `df_error` are before the sphericity correction `epsilon`.
+    """
+
+    df: int
+    df_error: float
+    f: float
+    ss: float
+    ss_error: float
+    epsilon: float = 1.0
+
+    @property
+    def partial_eta2(self) -> float:
+        """Without sums of squares it is the approximation df·F / (df·F + df_error)."""
+        if self.f != self.f or self.f == np.inf:
+            return 1.0 if self.f == np.inf else np.nan
+        return self.df * self.f / (self.df * self.f + self.df_error)
+
+
+def singular(factor: Floats, yardstick: Floats | None) -> bool:
+    """Whether loadings with this triangular factor leave some direction without variance."""
+    if yardstick is None:
+        return False
+    if len(factor) < len(yardstick):
+        return True
+    reference = triangle(yardstick.T)
+    return bool((np.abs(factor.diagonal()) <= _VANISHING * np.abs(reference.diagonal())).any()) or (
+        np.abs(reference @ invert_triangle(factor)).max() > 1 / _VANISHING
+    )
+
+
+def joint(functions: Functions, rhs: Floats | None = None) -> Test:
+    """Test that independent, estimable functions all equal `rhs`, or zero."""
+    estimates, df = functions.estimates, len(functions)
+    if df == 0:
+        return Test(0, np.nan, np.nan, 0.0, np.nan)
+    factor = triangle(functions.loadings.T)
+    if singular(factor, functions.yardstick):
+        return Test(df, np.nan, np.nan, np.nan, np.nan)
+    values = functions.values if rhs is None else functions.values - rhs
+    standardised = lapack.dtrtrs(factor, values, trans=1)[0]
+    return f_test(
+        estimates, float(standardised @ standardised), df, estimates.rule.joint(functions.loadings)
+    )
+
+
+def f_test(estimates: Estimates, ss: float, df: int, below: Denominator) -> Test:
+    """The F for a quadratic form. No error under a real effect is infinite; 0/0 is empty."""
+    ss = ss if ss**0.5 > estimates.noise else 0.0
+    variance = estimates.variance * below.divisor
+    f = ss / df / variance if df and variance != 0 else np.inf if ss else np.nan
+    if below.ss_error is None:
+        return Test(df, below.df, f, np.nan, np.nan, below.epsilon)
+    return Test(df, below.df, f, ss, below.ss_error, below.epsilon)
+
+
+def f_columns(tests: Sequence[Test]) -> dict[str, Floats]:
+    """The columns `df`, `df_error`, `f` and `p`, with the df as corrected."""
+    rows = [(each.df * each.epsilon, each.df_error * each.epsilon, each.f) for each in tests]
+    df, df_error, f = np.array(rows, float).reshape(-1, 3).T
+    return {"df": df, "df_error": df_error, "f": f, "p": f_tail(f, df, df_error)}
+
+
+@dataclass(frozen=True, eq=False)
+class Singles:
+    """Each function's estimate and t test, NaN where it is not estimable."""
+
+    estimate: Floats
+    se: Floats
+    df: Floats
+    t: Floats
+
+    @property
+    def notes(self) -> list[str]:
+        return [NO_VARIANCE] if (np.isnan(self.se) & (self.df > 0)).any() else []
+
+    def interval(self, critical: Floats) -> dict[str, Floats]:
+        margin = np.where(self.se == 0, 0, critical) * self.se
+        return {"ci_low": self.estimate - margin, "ci_high": self.estimate + margin}
+
+    def plain_interval(self, level: float) -> dict[str, Floats]:
+        return self.interval(t_quantile(level, self.df))
+
+    def with_estimate(self, estimate: Floats) -> "Singles":
+        """The same tests about more exact estimates."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return replace(
+                self, estimate=estimate, t=np.where(self.se > 0, estimate / self.se, self.t)
+            )
+
+
+def singly(functions: Functions) -> Singles:
+    """Test that each function is zero."""
+    estimates, lengths = functions.estimates, norms(functions.loadings)
+    estimable = functions.estimable
+    estimate = np.where(estimable, functions.values, np.nan)
+    se = np.where(estimable, lengths * estimates.variance**0.5, np.nan)
+    if functions.yardstick is not None:
+        se[lengths < _VANISHING * norms(functions.yardstick)] = np.nan
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = np.where(np.abs(estimate) <= estimates.noise * lengths, 0, estimate) / se
+        df = np.where(estimable, estimates.rule.single(functions.loadings), np.nan)
+    return Singles(estimate, se, df, t)
+
+
+def joined(parts: Sequence[Singles]) -> Singles:
+    """The tests of several sets of functions, one after another."""
+    columns = zip(*((each.estimate, each.se, each.df, each.t) for each in parts), strict=True)
+    return parts[0] if len(parts) == 1 else Singles(*map(np.concatenate, columns))

@@ -1,0 +1,65 @@
+"""Sizes past which sumsq refuses at once, before it expands or allocates anything."""
+
+from dataclasses import dataclass
+
+from sumsq.errors import LimitError
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The largest allowed count of `what`, and the way round it."""
+
+    most: int
+    what: str
+    remedy: str
+
+    def check(self, count: int, subject: str) -> None:
+        """Refuse when `subject` (such as 'The design has') comes to more than the limit."""
+        if count > self.most:
+            shown = f"{count:,}" if count < 10**15 else "over 10^15"
+            raise LimitError(
+                f"{subject} {shown} {self.what}; the limit is {self.most:,}. {self.remedy}"
+            )
+
+
+FORMULA_LENGTH = Limit(50_000, "characters", "Write '.' for all the other columns.")
+NESTING = Limit(40, "levels of nesting", "Remove parentheses, or compute the column beforehand.")
+TERMS = Limit(2_048, "terms or more", "Keep only the low-order interactions, as in (a + b + c)^2.")
+EXPANSION = Limit(
+    1_000_000, "pairs of terms to multiply out", "Write the model with fewer products."
+)
+POLYNOMIAL_DEGREE = Limit(20, "degrees", "Use a lower degree, or factor(x) for a free curve.")
+DESIGN_COLUMNS = Limit(
+    4_096,
+    "columns or more",
+    "Drop high-order interactions, or make a factor with many levels a random effect, as in "
+    "(1 | g). One such factor may stay fixed if it is in no interaction.",
+)
+MEANS = Limit(
+    20_000_000, "entries (means times design columns)", "Ask for fewer factors, or use describe()."
+)
+FAMILY = Limit(
+    1_000_000,
+    "comparisons",
+    "Compare with one level through versus(), split the family with by=, or choose levels with at=.",
+)
+DUNNETT_FAMILY = Limit(2_000, "comparisons under Dunnett's method", "Use adjust='sidak'.")
+DENSE_BLOCK = Limit(
+    4_096,
+    "crossed effects beyond those of its largest grouping factor",
+    "Drop a grouping factor or a random slope, or analyse a subset of the levels.",
+)
+RANDOM_COLUMNS = Limit(
+    12, "random effects for each level", "Drop random slopes, or write a factor's as (1 | g / f)."
+)
+PERMUTATIONS = Limit(10_000_000, "permutations", "Ten thousand are enough for most purposes.")
+STREAMED_ROWS = Limit(
+    10_000_000,
+    "rows of a streamed source in memory at once",
+    "Load the columns into a data frame and fit that, or fit a sample of the rows.",
+)
+DESIGN_ENTRIES = Limit(
+    100_000_000,
+    "entries of the design matrix in memory",
+    "Fit a sample of the rows, or a model with fewer columns.",
+)

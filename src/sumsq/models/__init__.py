@@ -1,0 +1,1 @@
+"""The model families. Each hands inference the same record, defined in `estimates`."""

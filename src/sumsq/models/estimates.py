@@ -1,0 +1,256 @@
+"""The seam between models and inference.
+
+A model family builds `Estimates` and subclasses `Model`. Inference only forms linear functions
+of the coefficients and tests them; it never asks which family it is serving.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from sumsq.arrays import Floats
+from sumsq.data.levels import Factor
+from sumsq.design.coding import CodedDesign, Coefficients
+from sumsq.design.new_rows import NewRows
+from sumsq.design.working import Design
+from sumsq.errors import ModelError, OptionError
+from sumsq.summary.dataset import Dataset
+from sumsq.summary.revisit import Rows, gather
+
+
+@dataclass(frozen=True, slots=True)
+class Denominator:
+    """F is the Wald statistic over df·variance·`divisor`, with both df times `epsilon`.
+
+    `ss_error` is given when that is a ratio of sums of squares.
+    """
+
+    df: float
+    divisor: float = 1.0
+    epsilon: float = 1.0
+    ss_error: float | None = None
+
+
+class Rule(Protocol):
+    """Degrees of freedom, from the *loadings* L @ root of some linear functions."""
+
+    def single(self, loadings: Floats) -> Floats:
+        """The df of each function's own t test."""
+
+    def joint(self, loadings: Floats) -> Denominator:
+        """How to test independent functions together."""
+
+
+@dataclass(frozen=True, slots=True)
+class FixedDf:
+    """The same df for every test."""
+
+    df: float
+    ss_error: float | None = None
+
+    def single(self, loadings: Floats) -> Floats:
+        return np.full(len(loadings), float(self.df))
+
+    def joint(self, loadings: Floats) -> Denominator:
+        return Denominator(self.df, ss_error=self.ss_error)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Coefficients of the working `design`, with covariance `variance` * root @ root'.
+
+    A function is estimable when it is orthogonal to the orthonormal columns of `null`. An effect
+    whose root sum of squares is within `noise` is rounding. When the covariance is not the
+    classical one, `classical` has the estimates that are, for sums of squares and as a yardstick.
+    """
+
+    design: Design
+    coefficients: Floats
+    root: Floats
+    variance: float
+    null: Floats
+    rule: Rule
+    noise: float = 0.0
+    classical: "Estimates | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class Absorbed:
+    """A factor with too many levels for columns, whose row comes from comparing two fits.
+
+    `position` is its place among the terms; `without` is the fit that ignores it. `robust` is its
+    Wald statistic and denominator under a covariance that is not classical, where that is known.
+    """
+
+    label: str
+    levels: int
+    position: int
+    without: Estimates
+    ss: float
+    df: int
+    robust: tuple[float, Denominator] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Stratum:
+    """The terms that are tested on one set of estimates, and its residual df and SS, if shown."""
+
+    estimates: Estimates
+    residual: tuple[int, float] | None = None
+    name: str | None = None
+    absorbed: Absorbed | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """The rows that a model sees, with its fitted values, random effects included."""
+
+    rows: Rows
+    fitted: Floats
+
+    @property
+    def response(self) -> Floats:
+        return np.asarray(self.rows.values[-1])
+
+    @property
+    def residuals(self) -> Floats:
+        return self.response - self.fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Adjustment:
+    """A prediction is `functions` of the coefficients plus an independent `shift` of `variance`."""
+
+    functions: Floats
+    shift: Floats
+    variance: Floats
+
+
+class Model(ABC):
+    """What every family offers. The defaults suit a model with one set of estimates."""
+
+    family: ClassVar[str]
+    dataset: Dataset
+    design: Design
+
+    @property
+    @abstractmethod
+    def estimates(self) -> Estimates:
+        """What coefficients, means, contrasts and predictions are formed from."""
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """A phrase for how tests on `estimates` are made, or '' for ordinary least squares."""
+
+    @property
+    @abstractmethod
+    def observation_sd(self) -> float:
+        """The SD of one observation about the fixed part."""
+
+    @abstractmethod
+    def fitted(self, rows: Rows) -> Floats:
+        """The model's values for some of its own rows."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What every table from this model must say."""
+        return self.dataset.notes
+
+    @property
+    def total(self) -> tuple[int, float] | None:
+        """The total df and SS, where terms have sums of squares."""
+        return None
+
+    @property
+    def error_sums(self) -> Sequence[tuple[float, float]]:
+        """The df and SS of each error term, outermost first."""
+        return ()
+
+    def strata(self, type: int) -> Sequence[Stratum]:
+        """What the table of terms is tested on."""
+        return [Stratum(self.estimates)]
+
+    @property
+    def table_method(self) -> str:
+        """`method` for the table of terms."""
+        return self.method
+
+    @property
+    def follow_up_notes(self) -> tuple[str, ...]:
+        """`notes` for the tables that are formed from `estimates`."""
+        return (*self.notes, *([f"Tests and intervals use {self.method}."] if self.method else []))
+
+    def corrected(self, correction: str) -> "Model":
+        """The model under another sphericity correction."""
+        raise OptionError(
+            "correction= adjusts repeated measures for sphericity, and applies only to a fit made "
+            "with subject= and within=."
+        )
+
+    def alternatives(self) -> Mapping[str, "Alternative"]:
+        """Other defensible analyses of the same terms, by a short name."""
+        return {}
+
+    def second_opinion(self) -> "Model | None":
+        """An alternative cheap enough to try for every table, in case it changes a verdict."""
+        return None
+
+    def in_full(self, *, if_small: bool = False) -> "Model":
+        """The model with a column for every level, where this one saves some.
+
+        With `if_small` it stays as it is when that would be slow.
+        """
+        return self
+
+    @property
+    def absorbed_factor(self) -> Factor | None:
+        """The fixed factor that has no columns in `design`."""
+        return None
+
+    @property
+    def by_row(self) -> "Model":
+        """The model that answers for single rows: predictions and diagnostics."""
+        return self
+
+    def rows(self) -> Rows:
+        """Every row that the model sees, in memory."""
+        return gather(self.dataset)
+
+    def observations(self) -> Observations:
+        """`rows` with their fitted values."""
+        rows = self.rows()
+        return Observations(rows, self.fitted(rows))
+
+    def polished(self, coded: CodedDesign, solved: Coefficients, values: Floats) -> Floats:
+        """The coded coefficients, with any digits restored that rounding took."""
+        return values
+
+    def leverage(self, rows: Rows) -> Floats:
+        """How much each of the model's own rows moves its own fitted value."""
+        raise ModelError(
+            f"The rows of a {self.family} fit have no leverage of their own. Use check() and "
+            "plot('residuals'), or fit the mixed model, with (1 | subject), for diagnostics."
+        )
+
+    @property
+    def grouping(self) -> Sequence[Design | Factor]:
+        """What a prediction for particular groups reads beyond `design`."""
+        return ()
+
+    def for_groups(self, new: NewRows, functions: Floats) -> Adjustment:
+        """How predictions from `design` change for the new rows' own groups."""
+        return Adjustment(functions, np.zeros(len(new)), np.zeros(len(new)))
+
+    def new_variance(self, new: NewRows, *, in_groups: bool) -> Floats:
+        """The variance of a new observation about its prediction."""
+        raise OptionError(
+            f"A prediction interval needs one residual variance, which a fit with {self.method} "
+            "does not assume. Use interval='confidence', or a classical or mixed fit."
+        )
+
+
+Alternative = Callable[[], Model]

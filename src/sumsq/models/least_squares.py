@@ -1,0 +1,160 @@
+"""The least-squares fit of a design to a dataset, with one large factor optionally absorbed.
+
+Absorbing centres every column within that factor's levels. The first coefficient then stands for
+the equally weighted average of the levels' effects, so means over them need no column for each.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sumsq.algebra import norms, orthonormal
+from sumsq.arrays import Floats, Ints
+from sumsq.design.working import Design
+from sumsq.models.estimates import Estimates, FixedDf
+from sumsq.models.solve import (
+    Solution,
+    chunks,
+    factorise,
+    response_means,
+    rounding,
+    solve,
+    stand_ins,
+)
+from sumsq.summary.dataset import Dataset
+from sumsq.summary.revisit import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The absorbed factor: each cell's level, each level's weight, and its means of [X y]."""
+
+    place: int
+    of: Ints
+    weights: Floats
+    means: Floats
+
+    @cached_property
+    def average_sd(self) -> float:
+        """The SD of the plain average of the levels' mean responses, in units of sigma."""
+        return float(np.sqrt((1 / self.weights).sum()) / len(self.weights))
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares:
+    """`solution` is for the centred response, where the design has a constant."""
+
+    design: Design
+    solution: Solution
+    groups: Groups | None
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.design.dataset
+
+    @property
+    def rank(self) -> int:
+        return self.solution.rank + (len(self.groups.weights) if self.groups else 0)
+
+    @property
+    def df_error(self) -> int:
+        return self.dataset.n - self.rank
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The coefficients of the columns that `columns` gives."""
+        return np.asarray(self.solution.coefficients[:, -1])
+
+    @property
+    def offset(self) -> float:
+        """What was taken off the response before solving."""
+        return float(response_means(self.dataset)[-1]) if self.design.layout.constant else 0.0
+
+    @cached_property
+    def _rounding(self) -> tuple[float, float]:
+        return rounding(self.design, self.slopes)
+
+    @cached_property
+    def ss_error(self) -> float:
+        length = float(norms(self.solution.residual.T)[-1])
+        return length * length if length > self._rounding[1] and self.df_error else 0.0
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """Makes the weighted `columns` orthonormal."""
+        if self.groups is None:
+            return self.solution.root
+        return np.column_stack([np.eye(self.design.width, 1), self.solution.root])
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """The classical estimates."""
+        coefficients, root, null = self.slopes.copy(), self.whitener, self.solution.null
+        if groups := self.groups:
+            *average, response = groups.means.mean(axis=1)
+            lift = np.eye(len(average))
+            lift[0] = [groups.average_sd, *np.negative(average[1:])]
+            coefficients, root = lift @ coefficients, lift @ root
+            coefficients[0] += response
+            # The first null vector only says that the constant has been absorbed.
+            null = orthonormal(lift @ null[:, 1:])[0]
+        coefficients[:1] += self.offset
+        df, ss = self.df_error, self.ss_error
+        noise = self._rounding[0 if ss else 1]
+        return Estimates(
+            self.design, coefficients, root, ss / df if df else np.nan, null, FixedDf(df, ss), noise
+        )
+
+    def columns(self, cells: Ints, basis: Floats) -> Floats:
+        """The columns whose weighted cross-products with the response give the estimates."""
+        columns = self.design.encode_cells(cells, basis)
+        if groups := self.groups:
+            level = groups.of[cells]
+            columns -= groups.means[:-1, level] * basis[0]
+            columns[0] = basis[0] / (
+                len(groups.weights) * groups.average_sd * groups.weights[level]
+            )
+        return columns
+
+    def orthonormal(self, rows: Rows) -> Floats:
+        """An orthonormal basis of the weighted design, with a row for each of all the fit's rows."""
+        basis = rows.basis(self.dataset) * rows.root_weights
+        return self.columns(rows.cell, basis).T @ self.whitener
+
+    def explained(self, cells: Ints, basis: Floats) -> Floats:
+        """The fitted values less `offset`, in proportion to the first row of `basis`."""
+        values = self.slopes @ self.columns(cells, basis)
+        if groups := self.groups:
+            values += groups.means[-1, groups.of[cells]] * basis[0]
+        return np.asarray(values)
+
+
+def least_squares(design: Design, absorb: int | None = None) -> LeastSquares:
+    """Fit `design`, absorbing the dataset's factor at position `absorb`."""
+    dataset = design.dataset
+    cells, basis, responses = stand_ins(dataset, centred=design.layout.constant)
+    pieces = chunks(len(cells), design.width)
+
+    def blocks() -> Iterator[Floats]:
+        for piece in pieces:
+            yield np.vstack(
+                [design.encode_cells(cells[piece], basis[:, piece]), responses[:, piece]]
+            )
+
+    if absorb is None:
+        return LeastSquares(design, solve(factorise(blocks()), design.noise, dataset.weight), None)
+    of, count = dataset.summary.codes[absorb], len(dataset.factors[absorb])
+    weights = np.bincount(of, dataset.summary.weights, count)
+    means = np.zeros((design.width + 1, count))
+    for piece, block in zip(pieces, blocks(), strict=True):
+        for mean, row in zip(means, block * basis[0, piece], strict=True):
+            np.add.at(mean, of[cells[piece]], row)
+    means /= weights
+    centred = (
+        block - means.take(of[cells[piece]], axis=1) * basis[0, piece]
+        for piece, block in zip(pieces, blocks(), strict=True)
+    )
+    solution = solve(factorise(centred), design.noise, dataset.weight)
+    return LeastSquares(design, solution, Groups(absorb, of, np.asarray(weights), means))

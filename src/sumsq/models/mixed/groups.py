@@ -1,0 +1,147 @@
+"""The random effects of each grouping factor, in columns that are easy to optimise over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sumsq import limits
+from sumsq.algebra import independent_rows, invert_triangle, triangle
+from sumsq.arrays import Floats, Ints
+from sumsq.data.levels import Factor
+from sumsq.design.coding import CodedDesign
+from sumsq.design.new_rows import NewRows
+from sumsq.design.working import Design, make_design
+from sumsq.errors import ModelError
+from sumsq.formula.terms import RandomTerm, term_label
+from sumsq.summary.cells import Cells, find_cells
+from sumsq.summary.dataset import Dataset
+from sumsq.words import label, listing, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """Every random term with one grouping factor. `levels` groups the dataset's cells.
+
+    The model's columns are the treatment-coded ones, called `names`, times `transform`, which
+    makes those within each of the `correlated` sets orthonormal. `weights` give the model's
+    columns from the working columns of `designs`.
+    """
+
+    label: str
+    factors: tuple[Factor, ...]
+    levels: Cells
+    designs: tuple[Design, ...]
+    names: list[str]
+    correlated: list[slice]
+    transform: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def entries(self) -> list[tuple[int, int]]:
+        """The free entries of the effects' covariance matrix, on and below its diagonal."""
+        spans = [range(each.start, each.stop) for each in self.correlated]
+        return [(row, column) for span in spans for column in span for row in span if row >= column]
+
+    @cached_property
+    def units(self) -> Floats:
+        """The derivative of the covariance matrix in each of its `entries`."""
+        units = np.zeros((len(self.entries), self.width, self.width))
+        for unit, (row, column) in zip(units, self.entries, strict=True):
+            unit[row, column] = unit[column, row] = 1
+        return units
+
+    def columns(self, cells: Ints, basis: Floats) -> Floats:
+        """The model's columns, as rows, for rows in these cells."""
+        return self.weights @ np.vstack([each.encode_cells(cells, basis) for each in self.designs])
+
+    def new_columns(self, new: NewRows) -> Floats:
+        return self.weights @ np.vstack([new.encoded(each) for each in self.designs])
+
+    def new_levels(self, new: NewRows) -> Ints:
+        """Each new row's level, or -1 for one that the fit never saw."""
+        pairs = zip(self.levels.codes, self.factors, strict=True)
+        codes = [np.concatenate([own, new.codes[factor.column]]) + 1 for own, factor in pairs]
+        joined = find_cells(codes, [len(f) + 1 for f in self.factors], len(self) + len(new))
+        position = np.full(len(joined), -1)
+        position[joined.of[: len(self)]] = np.arange(len(self))
+        return position[joined.of[len(self) :]]
+
+    def level_names(self) -> tuple[Ints, list[str]]:
+        """The levels in their factors' order, and their names in that order."""
+        pairs = list(zip(self.factors, self.levels.codes, strict=True))
+        order = np.lexsort([factor.rank[codes] for factor, codes in reversed(pairs)])
+        parts = (map(label, factor.values_at(codes[order])) for factor, codes in pairs)
+        return order, list(map(":".join, zip(*parts, strict=True)))
+
+
+def make_groupings(
+    dataset: Dataset, terms: Sequence[RandomTerm], cells: Ints, basis: Floats
+) -> list[Grouping]:
+    """The groupings, given the dataset's stand-in rows; the one with most effects comes first."""
+    together: dict[frozenset[object], list[RandomTerm]] = {}
+    for term in terms:
+        together.setdefault(frozenset(term.group), []).append(term)
+    groupings = [_grouping(dataset, same, cells, basis) for same in together.values()]
+    return sorted(groupings, key=lambda each: -len(each) * each.width)
+
+
+def _grouping(
+    dataset: Dataset, terms: Sequence[RandomTerm], cells: Ints, basis: Floats
+) -> Grouping:
+    name = term_label(terms[0].group)
+    places = [dataset.position(variable.columns[0]) for variable in terms[0].group]
+    levels = dataset.summary.cells_of(places)
+    if len(levels) == 1:
+        raise ModelError(
+            f"The grouping factor {quoted(name)} has only one level, so it has no variance to "
+            "estimate. Take its random effects out of the formula."
+        )
+    if len(levels) == dataset.n:
+        raise ModelError(
+            f"The grouping factor {quoted(name)} has as many levels as there are rows "
+            f"({dataset.n:,}), so it cannot be told from the residual. Take it out of the formula."
+        )
+    designs = tuple(make_design(dataset, term.effects) for term in terms)
+    limits.RANDOM_COLUMNS.check(sum(each.width for each in designs), f"{quoted(name)} has")
+    names: list[str] = []
+    correlated, blocks = [], []
+    for term, design in zip(terms, designs, strict=True):
+        coded = CodedDesign(design)
+        step = len(coded.names) if term.correlated else 1
+        correlated += [
+            slice(at, at + step) for at in range(len(names), len(names) + len(coded.names), step)
+        ]
+        names += coded.names
+        blocks.append(coded.from_working())
+    coding = _diagonal(blocks)
+    columns = coding.T @ np.vstack([design.encode_cells(cells, basis) for design in designs])
+    factor = triangle(columns.T / dataset.weight**0.5)
+    if len(independent_rows(factor.T)) < len(names):
+        raise ModelError(
+            f"The random effects of {quoted(name)} ({listing(names)}) repeat one another. Give each "
+            f"once, and write 0 + in a second term to leave its intercept out: (0 + x | {name})."
+        )
+    transform = _diagonal([invert_triangle(triangle(factor[:, each])) for each in correlated])
+    factors = tuple(dataset.factors[place] for place in places)
+    return Grouping(
+        name, factors, levels, designs, names, correlated, transform, (coding @ transform).T
+    )
+
+
+def _diagonal(blocks: Sequence[Floats]) -> Floats:
+    matrix = np.zeros(np.sum([block.shape for block in blocks], axis=0))
+    row = column = 0
+    for block in blocks:
+        matrix[row : (row := row + len(block)), column : (column := column + block.shape[1])] = (
+            block
+        )
+    return matrix

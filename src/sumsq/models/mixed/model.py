@@ -1,0 +1,267 @@
+"""The linear mixed model.
+
+It is fitted to what ordinary least squares leaves: X is made orthonormal, and y is the residual
+over its SD. So no offset or unit of the data reaches the optimiser.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Literal
+
+import numpy as np
+
+from sumsq.arrays import Floats, Ints
+from sumsq.data.levels import Factor
+from sumsq.design.coding import CodedDesign
+from sumsq.design.new_rows import NewRows
+from sumsq.design.notes import empty_cell_notes
+from sumsq.design.working import Design, make_design
+from sumsq.errors import ModelError
+from sumsq.formula.terms import RandomTerm, Term, Terms
+from sumsq.models.estimates import Adjustment, Alternative, Estimates, Model
+from sumsq.models.least_squares import LeastSquares, least_squares
+from sumsq.models.mixed import effects, rules
+from sumsq.models.mixed.derivatives import Derivatives
+from sumsq.models.mixed.groups import Grouping, make_groupings
+from sumsq.models.mixed.optimise import Chart, optimise, resolution, spectral_root
+from sumsq.models.mixed.system import make_system
+from sumsq.models.solve import chunks, stand_ins
+from sumsq.summary.dataset import Dataset
+from sumsq.summary.revisit import Rows
+from sumsq.words import counted, listing
+
+Criterion = Literal["reml", "ml"]
+Ddf = Literal["satterthwaite", "kenward-roger"]
+
+
+@dataclass(frozen=True, eq=False)
+class MixedModel(Model):
+    """`derivatives` and `chart` are at the optimum; `plain` is the fit without random effects."""
+
+    family = "mixed"
+    dataset: Dataset
+    design: Design
+    plain: LeastSquares
+    derivatives: Derivatives
+    chart: Chart
+    reml: bool
+    ddf: Ddf
+
+    @property
+    def groupings(self) -> Sequence[Grouping]:
+        return self.derivatives.at.system.groupings
+
+    @property
+    def unit(self) -> float:
+        """What the response was divided by."""
+        return float(self.plain.estimates.variance**0.5)
+
+    @cached_property
+    def sigma(self) -> float:
+        at = self.derivatives.at
+        return self.unit * float(at.rss / at.df(self.reml)) ** 0.5
+
+    @cached_property
+    def roots(self) -> list[Floats]:
+        """Each grouping's covariance root in units of sigma, with exact zeros on the boundary."""
+        at, roots = self.derivatives.at, []
+        for grouping, root in zip(self.groupings, at.roots, strict=True):
+            vectors, sds = spectral_root(grouping, root @ root.T)
+            roots.append(vectors * sds * (sds**2 > 1e-7 * resolution(at.system, grouping)))
+        return roots
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        at, plain = self.derivatives.at, self.plain.estimates
+        root = plain.root @ at.whitener[:-1, :-1]
+        coefficients = plain.coefficients + root @ at.factor[:-1, -1] * self.unit
+        rule: rules.Satterthwaite | rules.KenwardRoger
+        if self.ddf == "kenward-roger":
+            rule, inflation = rules.kenward_roger(self.derivatives)
+            root = root @ inflation
+        else:
+            rule = rules.satterthwaite(self.derivatives, self.chart, self.reml)
+        return replace(
+            plain, coefficients=coefficients, root=root, variance=self.sigma**2, rule=rule
+        )
+
+    @property
+    def method(self) -> str:
+        return f"a mixed model by {'REML' if self.reml else 'ML'}, with {self.ddf.title()} df"
+
+    @cached_property
+    def random_variance(self) -> float:
+        """The variance that the random effects give an average row, in units of sigma squared."""
+        return sum(float(np.square(root).sum()) for root in self.roots)
+
+    @property
+    def observation_sd(self) -> float:
+        return self.sigma * float(1 + self.random_variance) ** 0.5
+
+    @property
+    def parameters(self) -> int:
+        return self.plain.rank + sum(len(each.entries) for each in self.groupings) + 1
+
+    @cached_property
+    def loglik(self) -> float:
+        at = self.derivatives.at
+        deviance = at.deviance(self.reml) + 2 * at.df(self.reml) * np.log(self.unit)
+        coding = self.coding_term if self.reml else 0.0
+        return float(self.dataset.summary.ledger.log_weights - deviance) / 2 + coding
+
+    @cached_property
+    def coding_term(self) -> float:
+        """The part of the REML log likelihood that depends on X's columns: treatment-coded ones."""
+        plain = self.plain.estimates
+        functions = CodedDesign(self.design).solved(plain.null).functions
+        return float(np.linalg.slogdet(functions @ plain.root)[1])
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        sizes = listing(f"{len(each):,} levels of {each.label}" for each in self.groupings)
+        notes = [f"{counted(self.dataset.n, 'row')} in {sizes}.", *self.dataset.notes]
+        if self.plain.estimates.null.size:
+            notes += empty_cell_notes(self.design)
+        if self.dataset.recipe.weights:
+            notes.append(f"Rows have the precision weights in {self.dataset.recipe.weights}.")
+        pairs = zip(self.groupings, self.roots, strict=True)
+        if flat := [each.label for each, root in pairs if not root.any(axis=0).all()]:
+            notes.append(
+                f"The fit is singular: for {listing(flat)}, a variance is estimated at zero or a "
+                "correlation at ±1."
+            )
+        return tuple(notes)
+
+    def refitted(self, *, reml: bool) -> "MixedModel":
+        """The same model by the other criterion."""
+        if reml == self.reml:
+            return self
+        derivatives, chart = optimise(self.derivatives.at.system, reml)
+        return replace(self, derivatives=derivatives, chart=chart, reml=reml, ddf="satterthwaite")
+
+    def alternatives(self) -> Mapping[str, Alternative]:
+        def under(ddf: Ddf) -> Model:
+            return replace(self.refitted(reml=True), ddf=ddf)
+
+        options: tuple[Ddf, ...] = ("satterthwaite", "kenward-roger")
+        return {ddf.replace("-", "_"): partial(under, ddf) for ddf in options}
+
+    @cached_property
+    def modes(self) -> list[Floats]:
+        """Each grouping's predicted effects on its own columns, in the response's units."""
+        return [each * self.unit for each in effects.conditional_modes(self.derivatives.at)]
+
+    def _own(self, rows: Rows) -> tuple[Floats, list[Floats], list[Ints]]:
+        """The fixed columns, random columns and levels of some of the fitted rows."""
+        cells, basis = rows.cell, rows.basis(self.dataset)
+        columns = [each.columns(cells, basis) for each in self.groupings]
+        levels = [each.levels.of[cells] for each in self.groupings]
+        return self.design.encode_cells(cells, basis).T, columns, levels
+
+    def _random_part(self, columns: Sequence[Floats], levels: Sequence[Ints]) -> Floats:
+        parts = zip(self.modes, columns, levels, strict=True)
+        return np.sum([np.einsum("ia,ai->i", b[at], z) * (at >= 0) for b, z, at in parts], axis=0)
+
+    def _adjustment(
+        self, fixed: Floats, columns: Sequence[Floats], levels: Sequence[Ints]
+    ) -> Adjustment:
+        shrinkage, variance = effects.prediction_error(self.derivatives.at, columns, levels)
+        moved = shrinkage @ self._coordinates
+        shift = self._random_part(columns, levels) + moved @ self.estimates.coefficients
+        return Adjustment(fixed - moved, shift, variance * self.sigma**2)
+
+    @cached_property
+    def _coordinates(self) -> Floats:
+        """The estimable functions that are the coefficients of the orthonormal X."""
+        root, null = self.plain.estimates.root, self.plain.estimates.null
+        return np.linalg.inv(np.hstack([root, null]))[: root.shape[1]]
+
+    def _pieces(self, rows: int) -> list[slice]:
+        pieces = self.derivatives.at.system.pieces
+        return chunks(rows, self.design.width + (0 if pieces.sparse else pieces.size))
+
+    def fitted(self, rows: Rows) -> Floats:
+        parts = (self._own(rows[piece]) for piece in chunks(len(rows), self.design.width))
+        coefficients = self.estimates.coefficients
+        return np.concatenate([x @ coefficients + self._random_part(z, at) for x, z, at in parts])
+
+    def leverage(self, rows: Rows) -> Floats:
+        root, parts = self.plain.estimates.root @ self.derivatives.at.whitener[:-1, :-1], []
+        for piece in self._pieces(len(rows)):
+            adjusted = self._adjustment(*self._own(rows[piece]))
+            fixed = np.square(adjusted.functions @ root).sum(axis=1)
+            parts.append(fixed + adjusted.variance / self.sigma**2)
+        return np.concatenate(parts) * rows.root_weights**2
+
+    @property
+    def grouping(self) -> Sequence[Design | Factor]:
+        return [part for each in self.groupings for part in (*each.designs, *each.factors)]
+
+    def for_groups(self, new: NewRows, functions: Floats) -> Adjustment:
+        columns = [each.new_columns(new) for each in self.groupings]
+        levels = [each.new_levels(new) for each in self.groupings]
+        parts = [
+            self._adjustment(
+                functions[at], [z[:, at] for z in columns], [level[at] for level in levels]
+            )
+            for at in self._pieces(len(new))
+        ]
+        return Adjustment(
+            np.vstack([part.functions for part in parts]),
+            np.concatenate([part.shift for part in parts]),
+            np.concatenate([part.variance for part in parts]),
+        )
+
+    def new_variance(self, new: NewRows, *, in_groups: bool) -> Floats:
+        variance = 1 / new.weights
+        if not in_groups:
+            for each, root in zip(self.groupings, self.roots, strict=True):
+                variance = variance + np.square(root.T @ each.new_columns(new)).sum(axis=0)
+        return variance * self.sigma**2
+
+
+def fit_mixed(
+    dataset: Dataset, random: Sequence[RandomTerm], *, reml: bool = True, ddf: Ddf = "satterthwaite"
+) -> MixedModel:
+    """Fit the formula's fixed terms with these random ones."""
+    design = make_design(dataset, dataset.formula.fixed)
+    if design.width == 0:
+        raise ModelError("A mixed model needs a fixed part. Keep the intercept: y ~ 1 + (1 | g).")
+    cells, basis, response = stand_ins(dataset, centred=design.layout.constant)
+    groupings = make_groupings(dataset, random, cells, basis)
+    plain = least_squares(design)
+    if not plain.ss_error:
+        raise ModelError(
+            f"{dataset.response} is constant, or the fixed terms fit it exactly, so no variance is "
+            "left for random effects."
+        )
+    columns = design.encode_cells(cells, basis)
+    residual = (response[0] - plain.slopes @ columns) / plain.estimates.variance**0.5
+    system = make_system(
+        groupings, dataset.n, cells, basis, np.vstack([plain.whitener.T @ columns, residual])
+    )
+    return MixedModel(dataset, design, plain, *optimise(system, reml), reml, ddf)
+
+
+def fit_intercepts(dataset: Dataset, groups: Sequence[Term]) -> MixedModel:
+    """The mixed model with a random intercept for each of `groups`."""
+    if not groups:
+        raise ModelError(
+            "The Error() term has one row for each level, so it adds nothing. Remove it."
+        )
+    return fit_mixed(dataset, [RandomTerm(Terms((), True, ()), group, True) for group in groups])
+
+
+def equivalent_formula(dataset: Dataset, groups: Sequence[Term]) -> str:
+    """The formula of `fit_intercepts`, as a user would have to write it."""
+    formula = dataset.formula
+    source, plain = dataset.source, replace(formula, roles={})
+    coded = [
+        f.column for f in dataset.factors if isinstance(source, str) or source.is_numeric(f.column)
+    ]
+    numeric = {column: role for column, role in formula.roles.items() if role == "numeric"}
+    fixed = replace(formula, roles=numeric).written(formula.fixed.terms, coded)
+    return " + ".join(
+        [f"{formula.left} {fixed}", *(f"(1 | {plain.written([each])})" for each in groups)]
+    )

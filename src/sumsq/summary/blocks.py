@@ -1,0 +1,166 @@
+"""Cutting a batch into blocks that stay in cache, with unusable rows dropped or refused."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from math import isfinite, prod
+
+import numpy as np
+import polars as pl
+
+from sumsq.arrays import Bools, Floats, Ints
+from sumsq.data.labels import Coded
+from sumsq.data.source import Batch, Source
+from sumsq.errors import DataError
+from sumsq.formula.terms import term_label
+from sumsq.summary.ledger import Ledger, tally
+from sumsq.summary.recipe import Recipe
+from sumsq.words import label, quoted
+
+BLOCK_VALUES = 1 << 18
+MOST_BLOCK_ROWS = 1 << 17
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """The usable rows of a stretch of the data that starts at row `start`.
+
+    `values` has a row for each of the recipe's values, so its transpose is what LAPACK wants.
+    `codes` index the labels of `columns`, for the recipe's factors and then its tags.
+    """
+
+    recipe: Recipe
+    start: int
+    kept: Ints | None
+    columns: tuple[Coded, ...]
+    codes: tuple[Ints, ...]
+    raw: Mapping[str, Floats]
+    values: Floats
+    weights: Floats | None
+    ledger: Ledger
+
+    def __len__(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def index(self) -> Ints:
+        """The 0-based position of each row in the data."""
+        return self.start + (np.arange(len(self)) if self.kept is None else self.kept)
+
+
+class Cutter:
+    """Makes the blocks of one batch, which begins at row `offset` of the source."""
+
+    def __init__(self, recipe: Recipe, source: Source, batch: Batch, offset: int) -> None:
+        self.recipe = recipe
+        self.batch = batch
+        self.offset = offset
+        self.place: Callable[[int], str] = source.place
+        self.names = (*recipe.factors, *recipe.tags)
+        self.columns = tuple(batch.coded(name, from_file=source.from_file) for name in self.names)
+        # A block must have several rows for each cell, or it reduces nothing.
+        grid = prod(len(column.labels) for column in self.columns[: len(recipe.factors)])
+        cached = min(BLOCK_VALUES // max(recipe.width, 1), MOST_BLOCK_ROWS)
+        self.size = max(cached, BLOCK_VALUES // 32, min(8 * grid, 16 * cached))
+
+    @property
+    def starts(self) -> range:
+        return range(0, self.batch.height, self.size)
+
+    def block(self, start: int) -> Block:
+        """The block that begins at this row of the batch."""
+        recipe, rows = self.recipe, min(self.size, self.batch.height - start)
+        raw = {name: self.batch.floats(name, start, rows) for name in recipe.numbers}
+        codes = [column.take(start, start + rows) for column in self.columns]
+        start += self.offset
+        sums = _sums(raw)
+        missing = self._missing(raw, sums, codes, start)
+        incomplete = np.logical_or.reduce(list(missing.values())) if missing else None
+        weightless = self._weightless(raw, incomplete, start)
+        dropped = [mask for mask in (incomplete, weightless) if mask is not None]
+        kept, labels = None, {}
+        if dropped:
+            drop = np.logical_or.reduce(dropped)
+            kept, labels = np.flatnonzero(~drop), self._labels_at(codes, np.flatnonzero(drop))
+            raw = {name: column.take(kept) for name, column in raw.items()}
+            codes, sums = [code.take(kept) for code in codes], _sums(raw)
+        weights = None if recipe.weights is None else raw[recipe.weights]
+        ledger = Ledger(
+            rows,
+            sums,
+            {name: tally(raw[name]) for name in recipe.tallied},
+            0.0 if weights is None else float(np.log(weights).sum()),
+            {name: _count(mask) for name, mask in missing.items()},
+            _count(incomplete),
+            _count(weightless),
+            labels,
+        )
+        values = np.empty((recipe.width, rows if kept is None else len(kept)))
+        recipe.fill(values, raw)
+        block = Block(recipe, start, kept, self.columns, tuple(codes), raw, values, weights, ledger)
+        self._check_computed(block)
+        return block
+
+    def _missing(
+        self, raw: Mapping[str, Floats], sums: Mapping[str, float], codes: list[Ints], start: int
+    ) -> dict[str, Bools]:
+        masks = {}
+        for name, column in raw.items():
+            if isfinite(sums[name]):
+                continue
+            if (infinite := np.isinf(column)).any():
+                row = int(infinite.argmax())
+                raise DataError(
+                    f"{quoted(name)} is {column[row]} in {self.place(start + row)}. An infinite "
+                    "value cannot be analysed: correct it, or leave it empty to drop the row."
+                )
+            masks[name] = np.isnan(column)
+        for name, coded, code in zip(self.names, self.columns, codes, strict=True):
+            if coded.gaps:
+                masks[name] = (code < 0) | masks[name] if name in masks else code < 0
+        return {name: mask for name, mask in masks.items() if mask.any()}
+
+    def _weightless(
+        self, raw: Mapping[str, Floats], incomplete: Bools | None, start: int
+    ) -> Bools | None:
+        if self.recipe.weights is None or (weights := raw[self.recipe.weights]).min() > 0:
+            return None
+        if (negative := weights < 0).any():
+            row = int(negative.argmax())
+            raise DataError(
+                f"The weight {quoted(self.recipe.weights)} is negative ({label(weights[row])}) in "
+                f"{self.place(start + row)}. Weights are precisions: use 0 to leave a row out."
+            )
+        zero: Bools = weights == 0
+        return zero if incomplete is None else zero & ~incomplete
+
+    def _labels_at(self, codes: list[Ints], rows: Ints) -> dict[str, pl.Series]:
+        labels = {}
+        for name, column, code in zip(self.recipe.factors, self.columns, codes, strict=False):
+            seen = np.unique(code.take(rows))
+            labels[name] = column.labels.gather(seen[seen >= 0])
+        return labels
+
+    def _check_computed(self, block: Block) -> None:
+        recipe = self.recipe
+        responses = (((each,), recipe.predictors + at) for at, each in enumerate(recipe.responses))
+        for term, place in (*recipe.places.items(), *responses):
+            if len(term) == 1 and term[0].column is not None:
+                continue
+            if not (finite := np.isfinite(np.atleast_2d(block.values[place])).all(axis=0)).all():
+                row = int(finite.argmin())
+                inputs = dict.fromkeys(column for each in term for column in each.columns)
+                found = " and ".join(f"{name} is {label(block.raw[name][row])}" for name in inputs)
+                raise DataError(
+                    f"{term_label(term)} has no finite value in {self.place(int(block.index[row]))}"
+                    f", where {found}. Use another transformation, or remove such rows."
+                )
+
+
+def _sums(raw: Mapping[str, Floats]) -> dict[str, float]:
+    """Each column's total, which is also the cheapest test for missing and infinite values."""
+    with np.errstate(all="ignore"):
+        return {name: float(np.add.reduce(column)) for name, column in raw.items()}
+
+
+def _count(mask: Bools | None) -> int:
+    return 0 if mask is None else int(np.count_nonzero(mask))

@@ -1,0 +1,115 @@
+"""The summarised data that a model is fitted to, with a way back to its rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sumsq.algebra import norms
+from sumsq.arrays import Floats, Ints
+from sumsq.data.levels import Factor
+from sumsq.data.source import Source
+from sumsq.errors import DataError
+from sumsq.formula.terms import Formula, term_label
+from sumsq.summary.notes import dropped_notes, lookalike_notes
+from sumsq.summary.recipe import Recipe
+from sumsq.summary.reduce import Summary, pruned
+from sumsq.words import quoted
+
+# Sums of squares of values beyond these leave the range of float64.
+_LARGEST, _SMALLEST = 1.3e154, 1e-154
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`factors` follow the recipe's. `source` is a sentence when the rows cannot be had."""
+
+    formula: Formula
+    source: Source | str
+    recipe: Recipe
+    summary: Summary
+    factors: tuple[Factor, ...]
+    notes: tuple[str, ...]
+
+    @cached_property
+    def n(self) -> int:
+        return self.summary.n
+
+    @cached_property
+    def weight(self) -> float:
+        return float(self.summary.weights.sum())
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The weighted mean of each value, less the summary's origin."""
+        return self.summary.means @ (self.summary.weights / self.weight)
+
+    @cached_property
+    @np.errstate(over="ignore", invalid="ignore")
+    def variation(self) -> Floats:
+        """The root of each value's weighted sum of squares about its mean."""
+        summary = self.summary
+        between = (summary.means - self.centre[:, None]) * np.sqrt(summary.weights)
+        lengths: Floats = np.hypot(norms(between), norms(summary.scatter))
+        return lengths
+
+    @property
+    def response(self) -> str:
+        return ", ".join(response.label for response in self.recipe.responses)
+
+    def position(self, column: str) -> int:
+        """Where a column is among the factors."""
+        return self.recipe.factors.index(column)
+
+    def level_codes(self, at: int) -> Ints:
+        """Each cell's position among the ordered levels of one factor."""
+        return self.factors[at].rank[self.summary.codes[at]]
+
+    def raw_means(self) -> dict[str, float]:
+        """The unweighted mean of each numeric column."""
+        return {name: total / self.n for name, total in self.summary.ledger.sums.items()}
+
+
+def make_dataset(
+    formula: Formula,
+    source: Source,
+    recipe: Recipe,
+    summary: Summary,
+    *,
+    levels: Mapping[str, Sequence[object]],
+    names: Mapping[str, str],
+    notes: Sequence[str] = (),
+) -> Dataset:
+    """Settle the factors' levels, and refuse data that no model could use.
+
+    `levels` are the declared orders, and `names` the user's spelling of columns, both by column.
+    """
+    summary = pruned(summary)
+    factors = []
+    for at, column in enumerate(recipe.factors):
+        name, labels = names.get(column, column), summary.labels[at]
+        factor = Factor(name, column, labels, summary.declared[at], source.from_file)
+        factors.append(factor.ordered_as(levels[column]) if column in levels else factor)
+    notes = (*dropped_notes(summary, factors, names), *lookalike_notes(factors), *notes)
+    dataset = Dataset(formula, source, recipe, summary, tuple(factors), notes)
+    _check_range(dataset)
+    return dataset
+
+
+def _check_range(dataset: Dataset) -> None:
+    summary, recipe = dataset.summary, dataset.recipe
+    variation = dataset.variation
+    if _SMALLEST < variation.min(initial=1) and variation.max(initial=1) < _LARGEST:
+        return
+    names = [
+        term_label(term) for term, at in recipe.places.items() for _ in range(at.start, at.stop)
+    ]
+    names += [response.label for response in recipe.responses]
+    for at, name in enumerate(names):
+        varies = np.ptp(summary.means[at]) > 0 or summary.scatter[at].any()
+        if not variation[at] < _LARGEST or (varies and variation[at] < _SMALLEST):
+            raise DataError(
+                f"The values of {quoted(name)} are too {'small' if variation[at] < 1 else 'large'} "
+                "for their sum of squares to be held in floating point. Change the unit."
+            )

@@ -1,0 +1,39 @@
+"""What a reader must be told about the rows and labels that a pass met."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from sumsq.data.labels import locate
+from sumsq.data.levels import Factor
+from sumsq.summary.reduce import Summary
+from sumsq.words import counted, listing, quoted
+
+
+def dropped_notes(
+    summary: Summary, factors: Sequence[Factor], names: Mapping[str, str]
+) -> Iterator[str]:
+    """How many rows were dropped, for which columns, and which levels went with them."""
+    ledger = summary.ledger
+    if ledger.incomplete:
+        causes = (f"{rows:,} in {names.get(name, name)}" for name, rows in ledger.missing.items())
+        yield (
+            f"Dropped {ledger.incomplete:,} of {counted(ledger.read, 'row')} for missing values "
+            f"({listing(causes)})."
+        )
+    if ledger.weightless:
+        yield f"Dropped {counted(ledger.weightless, 'row')} with zero weight."
+    for factor in factors:
+        seen = ledger.dropped_labels.get(factor.column)
+        if seen is not None and len(lost := seen.filter(locate(seen, factor.labels) < 0)):
+            levels = listing(map(quoted, lost), total=len(lost))
+            yield f"No rows are left for {levels} of {factor.name}."
+
+
+def lookalike_notes(factors: Sequence[Factor]) -> Iterator[str]:
+    """Labels that may be one level typed in two ways."""
+    for factor in factors:
+        if groups := factor.lookalikes():
+            examples = "; ".join(listing(map(quoted, group)) for group in groups[:3])
+            yield (
+                f"Some labels of {factor.name} differ only by case or spaces, and are kept as "
+                f"separate levels: {examples}."
+            )

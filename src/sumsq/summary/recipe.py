@@ -1,0 +1,66 @@
+"""What a pass reads from each row, and what it computes from that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from math import prod
+
+import numpy as np
+
+from sumsq.algebra import products
+from sumsq.formula.evaluate import Lessons, Values, evaluate
+from sumsq.formula.terms import Term
+from sumsq.formula.variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """The cells are the combinations of `factors`; the values are `products`, then `responses`.
+
+    A product multiplies numeric variables, each less its pivot, so that large offsets cost no
+    digits. `slope_factors` index the factors that a covariate interacts with. A row is used only
+    if it has all of `numbers`, `factors` and `tags`. `tallied` columns have their values counted.
+    """
+
+    factors: tuple[str, ...]
+    numbers: tuple[str, ...]
+    products: tuple[Term, ...]
+    responses: tuple[Variable, ...]
+    weights: str | None = None
+    slope_factors: tuple[int, ...] = ()
+    tags: tuple[str, ...] = ()
+    tallied: tuple[str, ...] = ()
+    lessons: Lessons = field(default_factory=dict)
+    pivots: Mapping[Variable, float] = field(default_factory=dict)
+
+    @cached_property
+    def places(self) -> dict[Term, slice]:
+        """Where each product is among the values."""
+        places, start = {}, 0
+        for product in self.products:
+            places[product] = slice(start, start := start + prod(v.width for v in product))
+        return places
+
+    @cached_property
+    def predictors(self) -> int:
+        """How many of the values come before the responses."""
+        return max((place.stop for place in self.places.values()), default=0)
+
+    @property
+    def width(self) -> int:
+        return self.predictors + len(self.responses)
+
+    def fill(self, values: Values, columns: Mapping[str, Values]) -> None:
+        """Write the products into the rows of `values`, and the responses if it has room."""
+        known: dict[Variable, Values] = {}
+        with np.errstate(all="ignore"):
+            for product, place in self.places.items():
+                if len(product) == 1:
+                    value = evaluate(product[0].node, columns, self.lessons)
+                    pivot = self.pivots.get(product[0]) if self.pivots else None
+                    values[place] = value - pivot if pivot else value
+                    known[product[0]] = values[place]
+                else:
+                    values[place] = reduce(products, map(known.__getitem__, product))
+            for row, response in zip(values[self.predictors :], self.responses, strict=False):
+                row[:] = evaluate(response.node, columns, self.lessons)

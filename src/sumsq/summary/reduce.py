@@ -1,0 +1,199 @@
+"""Rows to a summary, and summaries to one summary.
+
+Least squares needs only each cell's weight and means, and a triangular factor of what is left
+when the cell means are taken off. Merging is the same reduction again, with each cell's means
+standing as one weighted row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from sumsq.algebra import EPSILON, triangle
+from sumsq.arrays import Floats, Ints
+from sumsq.data.labels import unite
+from sumsq.summary.blocks import Block
+from sumsq.summary.cells import Cells, find_cells
+from sumsq.summary.ledger import Ledger, merge_ledgers
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Summary:
+    """Cell c has the labels `labels[f][codes[f][c]]` and the means `origin + means[:, c]`.
+
+    `spread` is each cell's own sum of squares of the last value. The columns of `scatter` have the
+    cross-products of the cell-centred rows, separately for each combination of `slope_factors`;
+    `scatter_cell` gives a cell with the right combination.
+    """
+
+    labels: tuple[pl.Series, ...]
+    declared: tuple[bool, ...]
+    slope_factors: tuple[int, ...]
+    codes: tuple[Ints, ...]
+    counts: Ints
+    weights: Floats
+    origin: Floats
+    means: Floats
+    spread: Floats
+    scatter: Floats
+    scatter_cell: Ints
+    ledger: Ledger
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def n(self) -> int:
+        return int(self.counts.sum())
+
+    def cells_of(self, factors: Sequence[int]) -> Cells:
+        """The cells grouped by some of the factors."""
+        sizes = [len(self.labels[at]) for at in factors]
+        return find_cells([self.codes[at] for at in factors], sizes, len(self))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def summarise(block: Block) -> Summary:
+    """Reduce a block. Its `values` are used as working space."""
+    recipe, values = block.recipe, block.values
+    columns = block.columns[: len(recipe.factors)]
+    sizes = [len(column.labels) for column in columns]
+    cells = find_cells(block.codes[: len(columns)], sizes, len(block))
+    origin = _smallest(values[:, :: max(1, len(block) // 16)])
+    values -= origin[:, None]
+    weights, means, spread = _centre(cells, values, block.weights)
+    slopes = [(cells.codes[at], sizes[at]) for at in recipe.slope_factors]
+    return Summary(
+        tuple(column.labels for column in columns),
+        tuple(column.declared for column in columns),
+        recipe.slope_factors,
+        cells.codes,
+        cells.counts,
+        weights,
+        origin,
+        means,
+        spread,
+        *_scatter(values, cells.of, slopes, len(cells)),
+        block.ledger,
+    )
+
+
+def merge(parts: Sequence[Summary]) -> Summary:
+    """The summary of all the rows of `parts`, which may have seen different labels."""
+    if len(parts) == 1:
+        return parts[0]
+    ledger = merge_ledgers([part.ledger for part in parts])
+    parts = [part for part in parts if len(part)] or parts[:1]
+    origin = _smallest(np.column_stack([part.origin for part in parts]))
+    factors = [_common_labels(parts, at) for at in range(len(parts[0].labels))]
+    offsets = np.cumsum([0, *map(len, parts)])
+    stacked = Summary(
+        tuple(labels for labels, _, _ in factors),
+        tuple(declared for _, declared, _ in factors),
+        parts[0].slope_factors,
+        tuple(codes for _, _, codes in factors),
+        np.concatenate([part.counts for part in parts]),
+        np.concatenate([part.weights for part in parts]),
+        origin,
+        np.hstack([part.means + (part.origin - origin)[:, None] for part in parts]),
+        np.concatenate([part.spread for part in parts]),
+        np.hstack([part.scatter for part in parts]),
+        np.concatenate([part.scatter_cell + at for part, at in zip(parts, offsets, strict=False)]),
+        ledger,
+    )
+    return regroup(stacked, range(len(factors)))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def regroup(summary: Summary, factors: Sequence[int]) -> Summary:
+    """The summary whose cells are the combinations of these factors alone."""
+    cells = summary.cells_of(factors)
+    between = summary.means.copy()
+    weights, means, spread = _centre(cells, between, summary.weights)
+    slope_factors = tuple(at for at, old in enumerate(factors) if old in summary.slope_factors)
+    slopes = [(cells.codes[at], len(summary.labels[factors[at]])) for at in slope_factors]
+    rows = np.hstack([between, summary.scatter])
+    row_cell = np.concatenate([cells.of, cells.of[summary.scatter_cell]])
+    return Summary(
+        tuple(summary.labels[at] for at in factors),
+        tuple(summary.declared[at] for at in factors),
+        slope_factors,
+        cells.codes,
+        cells.sum(summary.counts.astype(float)).astype(np.intp),
+        weights,
+        summary.origin,
+        means,
+        spread + cells.sum(summary.spread),
+        *_scatter(rows, row_cell, slopes, len(cells)),
+        summary.ledger,
+    )
+
+
+def pruned(summary: Summary) -> Summary:
+    """The summary without the labels that no cell uses."""
+    labels, codes = list(summary.labels), list(summary.codes)
+    for at, code in enumerate(codes):
+        used = find_cells([code], [len(labels[at])], len(code))
+        if len(used) < len(labels[at]):
+            labels[at], codes[at] = labels[at].gather(used.codes[0]), used.of
+    return replace(summary, labels=tuple(labels), codes=tuple(codes))
+
+
+def _smallest(samples: Floats) -> Floats:
+    """The sample nearest zero in each row: it removes a shared offset, and harms no small value."""
+    if samples.size == 0:
+        return np.zeros(len(samples))
+    return samples[np.arange(len(samples)), np.abs(samples).argmin(axis=1)]
+
+
+def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
+    """Turn `values` into root-weighted deviations; give the cells' weights, means and spreads."""
+    totals = cells.counts.astype(float) if weights is None else cells.sum(weights)
+    divisor = np.maximum(totals, np.finfo(float).tiny)
+    means = np.empty((len(values), len(cells)))
+    spread = np.zeros(len(cells))
+    for row, mean in zip(values, means, strict=True):
+        mean[:] = cells.sum(row if weights is None else row * weights) / divisor
+        row -= cells.spread(mean)
+        # A long running sum drifts. The deviations' own mean measures that, and it is taken off
+        # them too when it is more than rounding beside them, as it is in a constant group.
+        weighted = row if weights is None else row * weights
+        drift = cells.sum(weighted) / divisor
+        mean += drift
+        if drift**2 @ totals > EPSILON * (weighted @ row):
+            row -= cells.spread(drift)
+    if len(values):
+        squares = values[-1] * values[-1]
+        spread = cells.sum(squares if weights is None else squares * weights)
+    if weights is not None:
+        values *= np.sqrt(weights)
+    return totals, means, spread
+
+
+def _scatter(
+    rows: Floats, row_cell: Ints, slopes: Sequence[tuple[Ints, int]], cells: int
+) -> tuple[Floats, Ints]:
+    """Triangular factors of `rows` (one in each column) within each group of equal slopes."""
+    if not slopes or not cells:
+        factor = triangle(rows.T, overwrite=True).T
+        return factor, np.zeros(factor.shape[1], np.intp)
+    groups = find_cells([code for code, _ in slopes], [size for _, size in slopes], cells)
+    by_row = replace(groups, of=groups.of.take(row_cell))
+    factors = by_row.orthogonalise(rows, len(rows)).reshape(len(rows), -1)
+    filled = factors.any(axis=0)
+    return factors[:, filled], np.tile(groups.members(), len(rows))[filled]
+
+
+def _common_labels(parts: Sequence[Summary], at: int) -> tuple[pl.Series, bool, Ints]:
+    """One factor's labels over all parts, whether their order is declared, and the cells' codes."""
+    first = parts[0].labels[at]
+    if all(part.labels[at] is first or part.labels[at].equals(first) for part in parts):
+        declared = all(part.declared[at] for part in parts)
+        return first, declared, np.concatenate([part.codes[at] for part in parts])
+    distinct = {id(part.labels[at]): part.labels[at] for part in parts}
+    labels, positions = unite(list(distinct.values()))
+    position = dict(zip(distinct, positions, strict=True))
+    codes = [position[id(part.labels[at])][part.codes[at]] for part in parts]
+    return labels, False, np.concatenate(codes)

@@ -1,0 +1,163 @@
+"""Going back to the rows, for the few results that need more than the summary.
+
+Each later pass reduces the rows again and compares that with the first summary, so a source that
+has changed is an error and never a mixed answer.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from sumsq import limits
+from sumsq.algebra import EPSILON
+from sumsq.arrays import Floats, Ints
+from sumsq.data.frames import FrameSource
+from sumsq.data.labels import Coded, locate
+from sumsq.data.loaded import Loaded
+from sumsq.data.pandas_frames import DaskSource, PandasSource
+from sumsq.data.source import Source
+from sumsq.errors import DataError, ModelError
+from sumsq.summary.blocks import Block
+from sumsq.summary.cells import find_cells
+from sumsq.summary.dataset import Dataset
+from sumsq.summary.reduce import Summary, merge, pruned, summarise
+from sumsq.summary.scan import Merge, scan
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Used rows: their place in the data, their cell in the summary, and their numbers.
+
+    `values` are the recipe's, as computed; `raw` has the columns that they came from.
+    """
+
+    index: Ints
+    cell: Ints
+    values: Floats
+    raw: Mapping[str, Floats]
+    weights: Floats | None
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, piece: slice) -> "Rows":
+        raw = {name: column[piece] for name, column in self.raw.items()}
+        weights = None if self.weights is None else self.weights[piece]
+        return Rows(self.index[piece], self.cell[piece], self.values[:, piece], raw, weights)
+
+    def basis(self, dataset: Dataset) -> Floats:
+        """What a design encodes: a row of ones, and the predictors less the summary's origin."""
+        count = dataset.recipe.predictors
+        return np.vstack(
+            [np.ones(len(self)), self.values[:count] - dataset.summary.origin[:count, None]]
+        )
+
+    @property
+    def root_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else np.sqrt(self.weights)
+
+
+def revisit(dataset: Dataset, task: Callable[[Block, Rows], T], merge_results: Merge[T]) -> T:
+    """Run `task` on each block that has rows, and merge what it gives."""
+    first = dataset.summary
+
+    def visit(block: Block) -> tuple[Summary, list[T]]:
+        again = summarise(replace(block, values=block.values.copy()))
+        if not len(block):
+            return again, []
+        cell = _cells_in(first, again, block)
+        return again, [task(block, Rows(block.index, cell, block.values, block.raw, block.weights))]
+
+    def merge_both(parts: Sequence[tuple[Summary, list[T]]]) -> tuple[Summary, list[T]]:
+        results = [result for _, some in parts for result in some]
+        return merge([again for again, _ in parts]), [merge_results(results)] if results else []
+
+    outcome = scan(source_of(dataset), dataset.recipe, visit, merge_both)
+    if outcome is None or not _agrees(dataset, pruned(outcome[0])):
+        raise _changed()
+    return outcome[1][0]
+
+
+def gather(dataset: Dataset) -> Rows:
+    """Every used row, in memory and in the data's order."""
+    source = source_of(dataset)
+    if isinstance(source, DaskSource):
+        source.batches((), ())
+    if not isinstance(source, FrameSource | PandasSource | Loaded):
+        limits.STREAMED_ROWS.check(dataset.n, "This needs all")
+    return revisit(dataset, lambda _, rows: rows, _concatenate)
+
+
+def with_response(dataset: Dataset, rows: Rows, response: Floats) -> Dataset:
+    """The dataset of the same rows, unweighted, with another response."""
+    summary = dataset.summary
+    columns = tuple(map(Coded, summary.codes, summary.labels))
+    codes = tuple(code.take(rows.cell) for code in summary.codes)
+    values = np.vstack([rows.values[:-1], response])
+    block = Block(dataset.recipe, 0, None, columns, codes, rows.raw, values, None, summary.ledger)
+    return replace(dataset, summary=summarise(block))
+
+
+def source_of(dataset: Dataset) -> Source:
+    """The source of the rows, or the reason that there is none."""
+    if isinstance(dataset.source, str):
+        raise ModelError(dataset.source)
+    return dataset.source
+
+
+def _concatenate(parts: Sequence[Rows]) -> Rows:
+    if len(parts) == 1:
+        return parts[0]
+    weights = [part.weights for part in parts if part.weights is not None]
+    return Rows(
+        np.concatenate([part.index for part in parts]),
+        np.concatenate([part.cell for part in parts]),
+        np.hstack([part.values for part in parts]),
+        {name: np.concatenate([part.raw[name] for part in parts]) for name in parts[0].raw},
+        np.concatenate(weights) if weights else None,
+    )
+
+
+def _cells_in(first: Summary, again: Summary, block: Block) -> Ints:
+    """Each row's cell in the first summary, given the summary of its own block."""
+    codes = []
+    for labels, known, code, known_code in zip(
+        again.labels, first.labels, again.codes, first.codes, strict=True
+    ):
+        found = code if labels.equals(known) else locate(labels, known)[code]
+        if found.min() < 0:
+            raise _changed()
+        codes.append(np.concatenate([known_code, found]))
+    joined = find_cells(codes, list(map(len, first.labels)), len(first) + len(again))
+    if len(joined) > len(first):
+        raise _changed()
+    position = np.empty(len(first), np.intp)
+    position[joined.of[: len(first)]] = np.arange(len(first))
+    own = find_cells(block.codes[: len(codes)], list(map(len, again.labels)), len(block))
+    return position[joined.of[len(first) :]].take(own.of)
+
+
+def _agrees(dataset: Dataset, again: Summary) -> bool:
+    first = dataset.summary
+    if again.ledger.read != first.ledger.read or not np.array_equal(again.counts, first.counts):
+        return False
+    unit = np.where(dataset.variation > 0, dataset.variation, 1.0)[:, None]
+    moved = np.abs(again.means + (again.origin - first.origin)[:, None] - first.means)
+    allowed = 1e-11 * unit / np.sqrt(first.weights) + 4 * EPSILON * np.abs(first.means)
+    old, new = first.scatter / unit, again.scatter / unit
+    return bool(
+        (moved <= allowed).all()
+        and np.allclose(again.weights, first.weights, rtol=1e-11, atol=0)
+        and np.allclose(new @ new.T, old @ old.T, rtol=0, atol=1e-11)
+    )
+
+
+def _changed() -> DataError:
+    return DataError(
+        "The data have changed since the model was fitted, and this result needs the rows again. "
+        "Fit the model afresh, on data that stay the same while it is in use."
+    )

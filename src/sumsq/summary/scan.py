@@ -1,0 +1,95 @@
+"""One pass over any source: a task on each block, and a merge of the results in a fixed tree.
+
+The tree depends only on where the source cuts its rows, so threads and workers change no bits.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from sumsq.data.pandas_frames import DaskSource, PandasSource
+from sumsq.data.source import Source
+from sumsq.progress import Progress
+from sumsq.summary.blocks import Block, Cutter
+from sumsq.summary.recipe import Recipe
+from sumsq.threads import in_order
+
+T = TypeVar("T")
+Task = Callable[[Block], T]
+Merge = Callable[[Sequence[T]], T]
+
+_FAN_IN = 16
+
+
+def scan(source: Source, recipe: Recipe, task: Task[T], merge: Merge[T]) -> T | None:
+    """The merged results of `task`, or None if the source has no rows."""
+    with Progress("Reading rows") as progress:
+        if isinstance(source, DaskSource):
+            return _scan_partitions(source, recipe, task, merge, progress)
+        return _fold(_results(source, recipe, task, progress), merge)
+
+
+def _results(
+    source: Source, recipe: Recipe, task: Task[T], progress: Progress | None
+) -> Iterator[T]:
+    offset = 0
+    for batch in source.batches(recipe.numbers, [*recipe.factors, *recipe.tags]):
+        cutter = Cutter(recipe, source, batch, offset)
+        results = in_order(lambda start, cut=cutter: task(cut.block(start)), cutter.starts)
+        for start, result in zip(cutter.starts, results, strict=True):
+            yield result
+            if progress:
+                progress.advance(min(cutter.size, batch.height - start))
+        offset += batch.height
+
+
+def _fold(results: Iterable[T], merge: Merge[T]) -> T | None:
+    """Merge as results arrive, like carrying in a counter, so few are held at once."""
+    tiers: list[list[T]] = [[]]
+    for result in results:
+        tiers[0].append(result)
+        for at, tier in enumerate(tiers):
+            if len(tier) == _FAN_IN:
+                tiers.extend([[]] if at + 1 == len(tiers) else [])
+                tiers[at + 1].append(merge(tier))
+                tier.clear()
+    return _merge_present([result for tier in reversed(tiers) for result in tier], merge)
+
+
+def _merge_present(results: Sequence[T | None], merge: Merge[T]) -> T | None:
+    present = [result for result in results if result is not None]
+    return merge(present) if present else None
+
+
+def _scan_partition(frame: Any, number: int, job: tuple[Recipe, Task[T], Merge[T]]) -> T | None:
+    recipe, task, merge = job
+    source = PandasSource(frame, f" of partition {number}")
+    return _fold(_results(source, recipe, task, None), merge)
+
+
+def _scan_partitions(
+    source: DaskSource, recipe: Recipe, task: Task[T], merge: Merge[T], progress: Progress
+) -> T | None:
+    """Workers reduce their partitions and merge in a tree; only the root reaches the client."""
+    from dask.delayed import delayed
+
+    job = delayed((recipe, task, merge), traverse=False)
+    partitions = source.partitions([*recipe.numbers, *recipe.factors, *recipe.tags])
+    nodes = [delayed(_scan_partition)(part, at, job) for at, part in enumerate(partitions)]
+    while len(nodes) > 1:
+        starts = range(0, len(nodes), _FAN_IN)
+        nodes = [delayed(_merge_present)(nodes[at : at + _FAN_IN], merge) for at in starts]
+    done = threading.Event()
+
+    def tick() -> None:
+        while not done.wait(0.25):
+            progress.advance(0)
+
+    with ThreadPoolExecutor(1) as ticker:
+        ticker.submit(tick)
+        try:
+            result: T | None = nodes[0].compute()
+        finally:
+            done.set()
+    return result
