@@ -41,7 +41,8 @@ MEANS = Limit(
 FAMILY = Limit(
     1_000_000,
     "comparisons",
-    "Compare with one level through versus(), split the family with by=, or choose levels with at=.",
+    "Compare with one level through versus(), split the family with by=, or choose levels with "
+    "at=.",
 )
 DUNNETT_FAMILY = Limit(2_000, "comparisons under Dunnett's method", "Use adjust='sidak'.")
 DENSE_BLOCK = Limit(

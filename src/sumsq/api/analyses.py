@@ -29,7 +29,7 @@ _OUTCOME = "`outcome`"
 
 @verb
 def compare(*fits: Fit) -> Table:
-    """Test nested fits against each other, smallest first: by F, or for mixed models by likelihood."""
+    """Test nested fits, smallest first: by F, or for mixed models by likelihood ratio."""
     if not all(isinstance(each, Fit) for each in fits):
         raise OptionError(
             "compare() takes fits, as in compare(fit('y ~ a', data), fit('y ~ a * b', data))."
@@ -136,7 +136,8 @@ def _outcome_columns(request: Request, recipe: Recipe, listed: list[str] | None)
     names = [name for name in source.names if name not in used and source.is_numeric(name)]
     if not names:
         raise DataError(
-            "The data have no numeric columns besides the predictors. Name the outcomes with outcomes=."
+            "The data have no numeric columns besides the predictors. Name the outcomes with "
+            "outcomes=."
         )
     return dict(zip(names, find_columns(names, source.names), strict=True))
 
@@ -150,14 +151,15 @@ def _as_matrix(outcomes: Any, rows: int) -> Floats:
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or len(matrix) != rows or not matrix.size:
         raise DataError(
-            f"outcomes has shape {matrix.shape}, but needs {rows:,} rows, like the data, and a column for each outcome."
+            f"outcomes has shape {matrix.shape}, but needs {rows:,} rows, like the data, and a "
+            "column for each outcome."
         )
     return matrix.T
 
 
 @verb
 def r2_null(n: int, k: int) -> Any:
-    """The distribution of R² for `n` rows and `k` coefficients, the intercept included, with no effect.
+    """R² under the null, for `n` rows and `k` coefficients, the intercept included.
 
     It is a frozen `scipy.stats` Beta((k - 1) / 2, (n - k) / 2), whose mean is (k - 1) / (n - 1).
     """

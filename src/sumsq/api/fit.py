@@ -40,7 +40,7 @@ Names = str | Sequence[str] | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """The result of `sumsq.fit`. It is immutable and picklable, and its choices reach every verb."""
+    """The result of `sumsq.fit`: immutable and picklable. Its choices reach every verb."""
 
     _model: Model
     _coding: Coding
@@ -111,7 +111,7 @@ class Fit:
 
     @verb
     def test(self, *hypotheses: Any, rhs: Any = None) -> Table:
-        """Test equations such as "x1 = x2" and "g[b] = 2" together, or a matrix C with Cβ = `rhs`."""
+        """Test equations such as "x1 = x2" together, or a matrix C with Cβ = `rhs`."""
         return self._out(coefficients.hypothesis_table(self._model, self._coding, hypotheses, rhs))
 
     @verb
@@ -157,7 +157,7 @@ class Fit:
 
     @verb
     def effect_sizes(self, type: int = 2, *, level: float = 0.95, observed: Names = None) -> Table:
-        """Eta, omega and epsilon squared and Cohen's f. `observed` names the measured predictors."""
+        """Eta, omega and epsilon squared, and Cohen's f. `observed` names measured predictors."""
         type, level = choice("type", type, TYPES), probability("level", level)
         return self._out(effect_size_table(self._model, type, level, names_of(observed)))
 
@@ -188,7 +188,7 @@ class Fit:
         weights: Weighting = "equal",
         level: float = 0.95,
     ) -> Means:
-        """The slope in the covariate `x` for the levels of `factors`. Options are those of `means`."""
+        """The slope in the covariate `x` for the levels of `factors`, as in `means`."""
         return self._out(Means(self._margins(factors, by, at, weights, level, str(x))))
 
     @verb

@@ -14,6 +14,7 @@ from sumsq.api.reading import (
     require_one_response,
 )
 from sumsq.api.verbs import verb
+from sumsq.data.files import File
 from sumsq.data.sources import Data, input_paths, open_source
 from sumsq.design.coding import Coding
 from sumsq.errors import DataError, OptionError, choice
@@ -93,9 +94,7 @@ def fit(
         "cluster": cluster,
     }
     given |= {"subject": subject, "within": within, "method": method, "ddf": ddf}
-    options = {
-        name: value for name, value in given.items() if value and value != _DEFAULTS.get(name)
-    }
+    options = _changed(given)
     require_one_response(request.formula)
     _require_applicable(request.formula, options)
     dataset = request.dataset(
@@ -112,7 +111,18 @@ def fit(
         model = fit_mixed(dataset, request.formula.random, reml=method == "reml", ddf=ddf)
     else:
         model = fit_linear(dataset, vcov, cluster)
-    return Fit(model, coding, options, input_paths(data))
+    return _finished(model, coding, options, data)
+
+
+def _changed(options: Mapping[str, object]) -> dict[str, object]:
+    return {
+        name: value for name, value in options.items() if value and value != _DEFAULTS.get(name)
+    }
+
+
+def _finished(model: Model, coding: Coding, options: Mapping[str, object], data: Data) -> Fit:
+    hints = {"data": data} if isinstance(data, File) else {}
+    return Fit(model, coding, {**options, **hints}, input_paths(data))
 
 
 def _require_applicable(formula: Formula, options: Mapping[str, Any]) -> None:
@@ -127,7 +137,10 @@ def _require_applicable(formula: Formula, options: Mapping[str, Any]) -> None:
         kind, allowed = "a linear model", {"weights", "vcov", "cluster"}
     remedies = {
         "weights": "Fit a mixed model, such as y ~ a + (1 | subject), which takes weights.",
-        "vcov": "It is for linear models; for grouped rows with unequal variances, fit one with cluster=.",
+        "vcov": (
+            "It is for linear models; for grouped rows with unequal variances, fit one with "
+            "cluster=."
+        ),
         "cluster": "The grouping in this model already allows for correlated rows. Remove it.",
         "method": "It is for mixed models, with a term such as (1 | g).",
         "ddf": "It is for mixed models, with a term such as (1 | g).",
@@ -188,7 +201,7 @@ def anova(
 
 @verb
 def fit_matrix(X: Any, y: Any) -> Fit:
-    """Fit `y` to the columns of `X` as they are, called x1, x2 and so on, with no intercept added."""
+    """Fit `y` to the columns of `X` as they are, called x1, x2, ...; no intercept is added."""
     try:
         matrix, response = np.array(X, float, order="F"), np.array(y, float)
     except (TypeError, ValueError) as error:
@@ -202,7 +215,8 @@ def fit_matrix(X: Any, y: Any) -> Fit:
         or response.shape not in ((len(matrix),), (len(matrix), 1))
     ):
         raise DataError(
-            f"X has shape {matrix.shape} and y has shape {response.shape}. y needs one value for each row of X."
+            f"X has shape {matrix.shape} and y has shape {response.shape}. y needs one value for "
+            "each row of X."
         )
     names = [f"x{at + 1}" for at in range(matrix.shape[1])]
     formula = columns_formula(names, "y")
@@ -234,8 +248,5 @@ def fit_summary(
     dataset = from_cells(
         request.source, request.recipe(weights=n), request.columns[sd], request.dataset
     )
-    options = {"n": n, "sd": sd, "levels": levels, "coding": coding, "vcov": vcov}
-    options = {
-        name: value for name, value in options.items() if value and value != _DEFAULTS.get(name)
-    }
-    return Fit(fit_linear(dataset, vcov), coding, options, input_paths(data))
+    given = {"n": n, "sd": sd, "levels": levels, "coding": coding, "vcov": vcov}
+    return _finished(fit_linear(dataset, vcov), coding, _changed(given), data)

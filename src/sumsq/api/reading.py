@@ -124,7 +124,8 @@ def require_fixed_only(formula: Formula, verb: str) -> None:
     """Refuse Error() and random effects."""
     if formula.strata or formula.random:
         raise FormulaError(
-            f"{verb} takes fixed terms only. For Error() or random effects, use fit on the raw rows, one response at a time."
+            f"{verb} takes fixed terms only. For Error() or random effects, use fit on the raw "
+            "rows, one response at a time."
         )
 
 
@@ -134,6 +135,7 @@ def _names(option: str, value: object) -> list[str]:
         isinstance(value, list | tuple) and option not in ("within", "levels")
     ):
         raise OptionError(
-            f"{option}= takes the name of a column, not {type(value).__name__} values. Put them in the data as a column."
+            f"{option}= takes the name of a column, not {type(value).__name__} values. Put them "
+            "in the data as a column."
         )
-    return names
+    return list(map(str, names))

@@ -113,7 +113,7 @@ def _categorical(column: pl.Series) -> Coded:
     physical = column.to_physical()
     codes, gaps = _physical(physical, missing := _largest(physical) + 1)
     used = _used(codes, missing)
-    text = pl.Series(used, dtype=physical.dtype).cat.to(column.dtype).cast(pl.String)  # type: ignore[arg-type]
+    text = pl.Series(used, dtype=physical.dtype).cat.to(column.dtype).cast(pl.String)
     order = text.arg_sort().to_numpy()
     lookup = np.full(missing + 1, -1)
     lookup[used[order]] = np.arange(len(used))

@@ -178,7 +178,8 @@ def find_levels(
     loose: dict[object, int] = {}
     if not exact.keys() >= set(wanted):
         for text, at in exact.items():
-            loose[key] = -1 if (key := loosely(text)) in loose else at
+            key = loosely(text)
+            loose[key] = -1 if key in loose else at
     return [exact[text] if text in exact else loose.get(loosely(text), -1) for text in wanted]
 
 

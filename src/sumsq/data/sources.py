@@ -21,7 +21,7 @@ Data = Any
 
 
 def open_source(data: Data, wanted: Sequence[str], *, every_column: bool = False) -> Source:
-    """The source for `data`. Only the `wanted` columns will be used, unless `every_column` may be."""
+    """The source for `data`, of which the `wanted` columns, or `every_column`, will be used."""
     if isinstance(data, pl.DataFrame):
         return FrameSource(data.clone())
     if isinstance(data, pl.LazyFrame):

@@ -27,7 +27,7 @@ _TRENDS = ("linear", "quadratic", "cubic", "quartic", "quintic")
 
 
 def polynomials(scores: Floats, highest: int) -> tuple[Floats, list[str]]:
-    """Orthonormal polynomials on `scores`, of each possible degree to `highest`, and their names."""
+    """Orthonormal polynomials on `scores`, up to the degree `highest`, and their names."""
     scores = (scores - scores.mean()) / np.ptp(scores)
     basis = np.full((min(len(scores), highest + 1), len(scores)), len(scores) ** -0.5)
     for degree in range(1, len(basis)):
@@ -54,7 +54,7 @@ class CodedDesign:
             layout.width if self.coding != "indicator" else sum(map(layout.cells, layout.terms)),
             "The coded design has",
         )
-        terms = [{}] if layout.intercept else []
+        terms: list[dict[int, tuple[Floats, list[str]]]] = [{}] if layout.intercept else []
         for term, contrasted in zip(layout.terms, layout.contrasted, strict=True):
             terms.append({at: self._code(at, bool(contrasted >> at & 1)) for at in members(term)})
         return terms
@@ -145,10 +145,10 @@ class CodedDesign:
         space = left_null(null, 0.5) if null.size else None
         if space is not None:
             standard, raw = space @ standard, space @ raw
-        kept = np.arange(len(raw))
+        kept: Ints = np.arange(len(raw))
         if raw.shape[1] > len(raw):
             kept = independent_columns(standard, 1e-8 * np.maximum(norms(standard.T), 1e-4))[0]
-        inverse = np.linalg.inv(raw[:, kept])
+        inverse = np.asarray(np.linalg.inv(raw[:, kept]), float)
         functions = inverse if space is None else inverse @ space
         return Coefficients(self.names, kept, functions, raw)
 

@@ -1,15 +1,15 @@
 """Refusing to guess whether a column is a factor or a slope."""
 
-import numpy as np
+from functools import partial
 
-from sumsq.arrays import Floats, Ints
+from sumsq.arrays import Bools, Floats, Ints
 from sumsq.data.numbers import looks_numeric
 from sumsq.design.working import Design
 from sumsq.errors import DataError, ModelError
 from sumsq.formula.syntax import spelled
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.ledger import FEW_VALUES
-from sumsq.summary.revisit import revisit, source_of
+from sumsq.summary.revisit import Rows, first_where
 from sumsq.words import label, listing, quoted
 
 
@@ -25,9 +25,9 @@ def refuse_codes(design: Design, type: int) -> None:
         name = spelled(variable.label)
         raise ModelError(
             f"{quoted(variable.label)} is numeric, but its {len(values)} values "
-            f"({listing(map(label, values.tolist()))}) look like group codes, and the table depends "
-            f"on which it is. Write factor({name}) to compare the groups, or numeric({name}) to "
-            "fit one slope."
+            f"({listing(map(label, values.tolist()))}) look like group codes, and the table "
+            f"depends on which it is. Write factor({name}) to compare the groups, or "
+            f"numeric({name}) to fit one slope."
         )
 
 
@@ -59,16 +59,15 @@ def refuse_stray_text(dataset: Dataset, columns: list[str]) -> None:
         numeric = looks_numeric(factor.labels).to_numpy()
         rows = dataset.summary.counts[numeric[dataset.summary.codes[at]]].sum()
         if 2 * rows > dataset.n and not numeric.all():
-            stray = factor.labels[int(numeric.argmin())]
+            codes = dataset.summary.codes[at]
+            place, cell = first_where(dataset, partial(_among, ~numeric[codes]))
+            stray = factor.labels[int(codes[cell])]
             raise DataError(
                 f"{quoted(factor.name)} is mostly numbers, but holds {quoted(stray)} in "
-                f"{_first_place(dataset, column, stray)}. Correct or remove that value, or write "
+                f"{place}. Correct or remove that value, or write "
                 f"factor({spelled(factor.name)}) if the numbers are labels."
             )
 
 
-def _first_place(dataset: Dataset, column: str, text: str) -> str:
-    at = dataset.position(column)
-    cells = dataset.summary.codes[at] == dataset.factors[at].labels.index_of(text)
-    rows = revisit(dataset, lambda _, rows: rows.index[cells[rows.cell]][:1], np.concatenate)
-    return source_of(dataset).place(int(rows[0]))
+def _among(cells: Bools, rows: Rows) -> Bools:
+    return cells[rows.cell]

@@ -8,7 +8,7 @@ root mean square near 1, which lets rank and estimability be judged with fixed t
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
+from math import prod, sqrt
 
 import numpy as np
 
@@ -149,7 +149,7 @@ class Design:
                 numeric = effect & ~self.layout.factors
                 for at in members(numeric):
                     noise[place] += (self._moments[at][2] / self.standard(at, numeric)[1]).max()
-        return noise * (ROUNDING * self.dataset.weight**0.5)
+        return noise * (ROUNDING * sqrt(self.dataset.weight))
 
     def parents(self, at: int) -> list[int]:
         """The factors that this one is nested in, by the formula or in the data."""

@@ -91,7 +91,7 @@ class _Reader:
                     self.text, end
                 ):
                     self.position = end
-                    return np.eye(1, len(self.names) + 1, at)[0]
+                    return np.eye(1, len(self.names) + 1, at).ravel()
         return None
 
     def _unnamed(self) -> Floats:

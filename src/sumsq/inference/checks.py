@@ -46,11 +46,13 @@ def check_table(model: Model) -> Table:
     ]
     if len(residuals) > _SHAPIRO_ROWS:
         notes.append(
-            f"Shapiro-Wilk uses a fixed random sample of {_SHAPIRO_ROWS:,} residuals, the most it is made for."
+            f"Shapiro-Wilk uses a fixed random sample of {_SHAPIRO_ROWS:,} residuals, the most it "
+            "is made for."
         )
     if not isinstance(model, LinearModel):
         notes.append(
-            "Residuals are taken about each group's own fitted values, so the tests are approximate."
+            "Residuals are taken about each group's own fitted values, so the tests are "
+            "approximate."
         )
     statistic, p = np.array([check[1:] for check in checks], float).reshape(-1, 2).T
     return Table(

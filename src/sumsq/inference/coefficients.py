@@ -74,9 +74,9 @@ def hypothesis_table(
     rows, targets, names = _equations(solved.names, hypotheses, rhs)
     if not (estimable := solved.estimable(rows)).all():
         raise ModelError(
-            f"{names[int(estimable.argmin())]} is not estimable: its value differs between solutions "
-            f"that fit equally well, because of the aliased {listing(solved.aliased)}. Test "
-            "differences between cells that have data, as means().pairs() does."
+            f"{names[int(estimable.argmin())]} is not estimable: its value differs between "
+            f"solutions that fit equally well, because of the aliased {listing(solved.aliased)}. "
+            "Test differences between cells that have data, as means().pairs() does."
         )
     kept = _independent(rows, targets, names)
     weights = rows[kept][:, solved.kept] @ solved.functions

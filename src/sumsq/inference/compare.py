@@ -35,9 +35,9 @@ def comparison_table(models: Sequence[Model]) -> Table:
             fixed_part_within(_plain(small), _plain(large)) and random_part_within(small, large)
         ):
             raise ModelError(
-                f"{quoted(_name(small))} is not nested in {quoted(_name(large))}: it can fit something "
-                "that the other cannot. Compare each with a model that holds both, or use the AIC "
-                "in stats()."
+                f"{quoted(_name(small))} is not nested in {quoted(_name(large))}: it can fit "
+                "something that the other cannot. Compare each with a model that holds both, or "
+                "use the AIC in stats()."
             )
     linear = [model for model in fits if isinstance(model, LinearModel)]
     return _by_f(linear) if len(linear) == len(fits) else _by_likelihood(fits)
@@ -80,7 +80,7 @@ def _by_f(models: Sequence[LinearModel]) -> Table:
         tests.append(f_test(estimates, ss, df, estimates.rule.joint(estimates.root)))
         partial.append(ss / small.ss_error if small.ss_error else np.nan)
     tested = f_columns(tests)
-    steps = {
+    steps: dict[str, Any] = {
         "df": tested["df"],
         "ss": [test.ss for test in tests],
         "f": tested["f"],
@@ -126,11 +126,13 @@ def _by_likelihood(models: Sequence[Comparable]) -> Table:
     steps = {"df": df, "chi2": chi2, "p": chdtrc(np.where(df > 0, df, np.nan), chi2)}
     columns |= {name: np.append(np.nan, values) for name, values in steps.items()}
     notes = [
-        f"Likelihood-ratio tests by {'REML' if reml else 'ML'}, each model against the one above it."
+        f"Likelihood-ratio tests by {'REML' if reml else 'ML'}, each model against the one above "
+        "it."
     ]
     if any(refit is not model for refit, model in zip(refits, models, strict=True)):
         notes.append(
-            "Models were refitted by ML: REML likelihoods compare only mixed models with the same fixed part."
+            "Models were refitted by ML: REML likelihoods compare only mixed models with the "
+            "same fixed part."
         )
     if np.ptp(parameters - [_plain(model).rank for model in models]):
         notes.append(

@@ -124,8 +124,11 @@ def _adjustment_notes(
 def _differences(margins: Margins, rows: Ints, first: Ints, second: Ints) -> Family:
     labels = np.empty(len(rows), object)
     labels[:] = [margins.labels[row] for row in rows]
-    places, signs = np.array([first, second]), np.repeat([[1.0], [-1.0]], len(first), axis=1)
-    every = np.broadcast_to(np.arange(len(first)), places.shape)
+    every, places, signs = (
+        np.arange(len(first)),
+        np.array([first, second]),
+        np.array([[1.0], [-1.0]]),
+    )
     weights = assemble(every, places, signs, (len(first), len(rows)), sparse=len(rows) > 16)
     return Family(
         {"first": labels[first].tolist(), "second": labels[second].tolist()}, weights, len(rows) - 1
@@ -163,7 +166,8 @@ def planned(contrasts: Mapping[str, Mapping[object, float] | Sequence[float]]) -
         weights = np.array([_weights(margins, rows, *each) for each in contrasts.items()])
         unbalanced = np.abs(weights.sum(axis=1)) > 1e-9 * np.abs(weights).sum(axis=1)
         notes = [
-            f"The weights of {quoted(name)} sum to {total:.4g}, not to zero, so it is not a pure difference."
+            f"The weights of {quoted(name)} sum to {total:.4g}, not to zero, so it is not a pure "
+            "difference."
             for name, total, odd in zip(contrasts, weights.sum(axis=1), unbalanced, strict=True)
             if odd
         ]
@@ -185,8 +189,9 @@ def _weights(margins: Margins, rows: Ints, name: str, given: Any) -> Floats:
         weights[at] += float(weight) if isinstance(weight, Real) else np.nan
     if not weights.any() or not np.isfinite(weights).all():
         raise OptionError(
-            f"The contrast {quoted(name)} needs numeric weights, not all zero: {{level: weight}}, or "
-            f"a list of {len(rows)} for {listing((quoted(margins.labels[row]) for row in rows), most=12)}."
+            f"The contrast {quoted(name)} needs numeric weights, not all zero: {{level: weight}}, "
+            f"or a list of {len(rows)} for "
+            f"{listing((quoted(margins.labels[row]) for row in rows), most=12)}."
         )
     return weights
 
@@ -197,8 +202,9 @@ def _position(margins: Margins, rows: Ints, level: object) -> int:
     found = find_levels([spelled], labels)[0]
     if found < 0:
         raise OptionError(
-            f"{quoted(spelled)} is not a level of {listing(quoted(key.name) for key in margins.keys)}. "
-            f"The levels are {listing(map(quoted, labels), most=20)}."
+            f"{quoted(spelled)} is not a level of "
+            f"{listing(quoted(key.name) for key in margins.keys)}. The levels are "
+            f"{listing(map(quoted, labels), most=20)}."
         )
     return found
 
@@ -210,8 +216,9 @@ def trends(margins: Margins, rows: Ints) -> Family:
     key = margins.keys[0]
     if (scores := key.scores) is None:
         raise OptionError(
-            f"The levels of {quoted(key.name)} are not numbers and have no declared order, so a trend "
-            f"has no direction. Fit with levels={{{key.name!r}: [...]}}, from lowest to highest."
+            f"The levels of {quoted(key.name)} are not numbers and have no declared order, so a "
+            f"trend has no direction. Fit with levels={{{key.name!r}: [...]}}, from lowest to "
+            "highest."
         )
     scores = scores[key.codes[rows]]
     columns, names = polynomials(scores, 6)
@@ -242,11 +249,15 @@ def differences_of_differences(margins: Margins, rows: Ints) -> Family:
     places = np.array(
         [[place[cell] for cell in product(*quad)] for quad in quads], np.intp
     ).reshape(-1, 4)
-    every, signs = np.broadcast_arrays(np.arange(count)[:, None], np.array([1.0, -1, -1, 1]))
+    every, signs = np.arange(count)[:, None], np.array([1.0, -1, -1, 1])
     names = [
-        f"({label(a.levels[i])} - {label(a.levels[j])}) × ({label(b.levels[k])} - {label(b.levels[m])})"
+        f"({label(a.levels[i])} - {label(a.levels[j])}) × ({label(b.levels[k])} - "
+        f"{label(b.levels[m])})"
         for (i, j), (k, m) in quads
     ]
     weights = assemble(every, places, signs, (count, len(rows)), sparse=len(rows) > 16)
-    note = f"Each estimate is the {a.name} difference at the first {b.name} level less that at the second."
+    note = (
+        f"Each estimate is the {a.name} difference at the first {b.name} level less that at the "
+        "second."
+    )
     return Family({"contrast": names}, weights, (len(first) - 1) * (len(second) - 1), [note])

@@ -50,7 +50,7 @@ def _estimable(scope: Scope, null: Floats, metric: Floats | None = None) -> Floa
         stuck = null[scope.own] - null[scope.own] @ reach.T @ reach
         feasible = left_null(stuck, ESTIMABLE)
         if len(feasible) < len(own):
-            own = _echelon(np.linalg.solve(own.T, feasible.T).T) @ own
+            own = _echelon(np.asarray(np.linalg.solve(own.T, feasible.T).T)) @ own
         axes, factor = orthonormal(null[scope.outer] @ reach.T * scale[:, None])
         outer = -own @ null[scope.own] @ reach.T @ invert_triangle(factor) @ axes.T * scale
     rows = np.zeros((len(own), len(null)))

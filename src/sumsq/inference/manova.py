@@ -68,8 +68,9 @@ def _whitening(fit: LeastSquares) -> Floats:
     dataset, responses = fit.dataset, fit.dataset.recipe.responses
     if fit.df_error < len(responses):
         raise ModelError(
-            f"MANOVA needs at least as many error df as responses, and there are {fit.df_error} for "
-            f"{len(responses)}. Use fewer responses or terms, or anova_many for one test of each."
+            f"MANOVA needs at least as many error df as responses, and there are {fit.df_error} "
+            f"for {len(responses)}. Use fewer responses or terms, or anova_many for one test of "
+            "each."
         )
     factor = triangle(fit.solution.residual)
     floors = (
@@ -81,8 +82,8 @@ def _whitening(fit: LeastSquares) -> Floats:
     )
     if dependent.any():
         raise ModelError(
-            f"{quoted(responses[int(dependent.argmax())].label)} is an exact combination of the other "
-            "responses and the predictors, so it adds nothing to test. Leave it out."
+            f"{quoted(responses[int(dependent.argmax())].label)} is an exact combination of the "
+            "other responses and the predictors, so it adds nothing to test. Leave it out."
         )
     return invert_triangle(factor)
 
@@ -90,7 +91,7 @@ def _whitening(fit: LeastSquares) -> Floats:
 def _approximation(
     statistic: Statistic, roots: Floats, p: int, q: int, v: int
 ) -> tuple[float, float, float, float]:
-    """The statistic, F and both df, from the eigenvalues of E⁻¹H for p responses, q df and v error df."""
+    """The statistic, F and both df from E⁻¹H's eigenvalues, for p responses, q df, v error df."""
     s, larger = min(p, q), max(p, q)
     match statistic:
         case "pillai":

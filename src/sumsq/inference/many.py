@@ -52,14 +52,15 @@ def many_table(
     p = f_tail(f, df, df_error)
     q = np.array([benjamini_hochberg(column) for column in p.T]).T
     notes = [
-        f"{TYPE_NAMES[type]} sums of squares. q is the Benjamini-Hochberg false discovery rate over outcomes, within each term."
+        f"{TYPE_NAMES[type]} sums of squares. q is the Benjamini-Hochberg false discovery rate "
+        "over outcomes, within each term."
     ]
     if incomplete:
         notes.append(
             f"Missing values in {counted(incomplete, 'outcome')}: each drops only its own rows."
         )
     if len(empty := np.flatnonzero(np.isnan(f).all(axis=1))):
-        shown = listing((quoted(names[at]) for at in empty), total=len(empty))
+        shown = listing((quoted(names[at]) for at in empty.tolist()), total=len(empty))
         notes.append(f"Constant, or with too few rows to test, and so empty: {shown}.")
     columns = {"df": df, "df_error": df_error, "f": f, "p": p, "q": q}
     return Table(

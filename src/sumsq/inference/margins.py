@@ -142,7 +142,8 @@ def make_margins(
         if column not in index and column not in points:
             raise OptionError(
                 f"{quoted(known[column])} is a covariate, so it has no levels. Choose values with "
-                f"at={{{known[column]!r}: [...]}}, use slopes(), or write factor({known[column]}) in the formula."
+                f"at={{{known[column]!r}: [...]}}, use slopes(), or write factor({known[column]}) "
+                "in the formula."
             )
     split = [
         *(c for c, values in points.items() if len(values) > 1 and c not in (*shown, *split)),

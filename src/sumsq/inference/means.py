@@ -43,7 +43,7 @@ def means_content(margins: Margins, **more: list[str]) -> tuple[dict[str, Any], 
 
 
 def letter_display(margins: Margins, alpha: float, method: Adjustment) -> list[str]:
-    """Letters for each mean: two in a family share one exactly when their pair is not significant."""
+    """Two means in a family share a letter exactly when their pair is not significant."""
     marks = []
     for rows in margins.families:
         different = np.zeros((len(rows), len(rows)), bool)
@@ -62,10 +62,11 @@ def letters_table(margins: Margins, alpha: float, method: Adjustment) -> Table:
     within = f" within a level of {listing(key.name for key in margins.by)}" if margins.by else ""
     how = "unadjusted" if method == "none" else adjustment_name(margins, method)
     note = (
-        f"Means{within} share a letter when their difference is not significant at {alpha:g} ({how}). "
-        "That does not show them to be equal."
+        f"Means{within} share a letter when their difference is not significant at {alpha:g} "
+        f"({how}). That does not show them to be equal."
     )
-    return Table(columns, **rest | {"notes": [note, *rest["notes"]]})
+    rest["notes"].insert(0, note)
+    return Table(columns, **rest)
 
 
 def simple_effects_table(margins: Margins) -> Table:

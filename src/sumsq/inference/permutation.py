@@ -62,10 +62,9 @@ def permutation_tests(
     observed = shares(np.arange(len(residuals))[None])
     draw = _listed(classes, total) if arrangements else _random(len(residuals), seed)
 
-    def exceeding(start: int) -> Floats:
-        return np.sum(
-            shares(draw(start, min(size, total - start))) >= observed * (1 - 1e-10) - 1e-24, axis=1
-        )
+    def exceeding(start: int) -> Ints:
+        drawn = shares(draw(start, min(size, total - start)))
+        return np.asarray(np.sum(drawn >= observed * (1 - 1e-10) - 1e-24, axis=1))
 
     hits = np.zeros(len(directions))
     with Progress("Permuting", total) as progress:

@@ -31,7 +31,8 @@ def sensitivity_table(model: Model, seed: int) -> Table:
     }
     analyses |= {name: partial(_p_values, other, 2) for name, other in model.alternatives().items()}
     notes = [
-        f"p is the Type II test of this fit. Each other column changes one choice, and holds says whether all agree at {ALPHA:g}."
+        "p is the Type II test of this fit. Each other column changes one choice, and holds says "
+        f"whether all agree at {ALPHA:g}."
     ]
 
     def permuted(linear: LinearModel) -> dict[str, float]:

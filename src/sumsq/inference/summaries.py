@@ -83,7 +83,8 @@ def _linear(model: LinearModel) -> tuple[dict[str, float], list[str]]:
             )
     if model.constant is None:
         notes.append(
-            "The model has no constant, so R² and the total SS are uncentred: they are taken about zero."
+            "The model has no constant, so R² and the total SS are uncentred: they are taken "
+            "about zero."
         )
     found |= {"rank": fit.rank, "df_model": df, "sigma": model.observation_sd, **_overall(test)}
     found["df_error"] = test.df_error if test.df_error == test.df_error else fit.df_error
@@ -153,7 +154,8 @@ def describe_table(model: Model) -> Table:
     notes = list(dataset.notes)
     if dataset.recipe.weights:
         notes.append(
-            f"Means and SDs are weighted by {dataset.recipe.weights}, scaled to average 1 in each cell."
+            f"Means and SDs are weighted by {dataset.recipe.weights}, scaled to average 1 in each "
+            "cell."
         )
     return Table(
         keys | numbers, title=f"Description of {dataset.response}", notes=notes, keys=len(keys)

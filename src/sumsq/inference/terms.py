@@ -50,7 +50,7 @@ def term_tests(
             labels.insert(absorbed.position, absorbed.label)
             columns.insert(absorbed.position, absorbed.levels - 1)
         parts = zip(labels, tests, plain, columns, strict=True)
-        rows += [TermTest(label, stratum, *rest) for label, *rest in parts]
+        rows += [TermTest(label, stratum, a, b, size) for label, a, b, size in parts]
     tested = {row.term for row in rows if row.test.df}
     last = rows[-1].stratum if rows else None
     return [row for row in rows if row.test.df or (row.term not in tested and row.stratum is last)]
@@ -76,8 +76,8 @@ def _with_absorbed(
     if type == 1:
         if estimates.classical and at:
             raise ModelError(
-                f"With so many levels of {quoted(absorbed.label)}, robust Type I tests need it to be "
-                "the first term. Move it there, or use type=2."
+                f"With so many levels of {quoted(absorbed.label)}, robust Type I tests need it to "
+                "be the first term. Move it there, or use type=2."
             )
         ignoring = replace(absorbed.without, variance=classical.variance, rule=classical.rule)
         before = _tests(ignoring, type, point)

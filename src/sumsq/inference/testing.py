@@ -41,7 +41,7 @@ class Functions:
         return len(self.values)
 
     def __getitem__(self, rows: Ints) -> "Functions":
-        parts = (each[rows] for each in (self.values, self.loadings, self.defect, self.sizes))
+        parts = self.values[rows], self.loadings[rows], self.defect[rows], self.sizes[rows]
         return Functions(
             self.estimates, *parts, None if self.yardstick is None else self.yardstick[rows]
         )

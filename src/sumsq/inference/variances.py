@@ -34,7 +34,8 @@ def sphericity_table(model: Model) -> Table:
             )
     values = np.array(rows, float).T
     notes = [
-        "Mauchly's W, with Box's second-order p. The Huynh-Feldt epsilon is Lecoutre's, capped at 1."
+        "Mauchly's W, with Box's second-order p. The Huynh-Feldt epsilon is Lecoutre's, capped "
+        "at 1."
     ]
     if np.isnan(values[0]).any():
         notes.append(
@@ -50,8 +51,8 @@ def _mixed(model: Model, verb: str) -> MixedModel:
     if isinstance(model.by_row, MixedModel):
         return model.by_row
     raise ModelError(
-        f"{verb}() needs random effects, and this is a {model.family} fit. Fit a mixed model, with a "
-        "term such as (1 | subject)."
+        f"{verb}() needs random effects, and this is a {model.family} fit. Fit a mixed model, "
+        "with a term such as (1 | subject)."
     )
 
 
@@ -107,7 +108,10 @@ def random_effects_table(model: Model) -> Table:
         variances = np.einsum("ab,gbc,ac->ga", to_user, covariances[at][order], to_user)
         estimate.append((mixed.modes[at][order] @ to_user.T).ravel())
         se.append(np.sqrt(np.maximum(variances, 0)).ravel() * mixed.sigma)
-    note = "Estimates are conditional means (BLUPs); se is their conditional SD, given the fixed effects."
+    note = (
+        "Estimates are conditional means (BLUPs); se is their conditional SD, given the fixed "
+        "effects."
+    )
     return Table(
         {**keys, "estimate": np.concatenate(estimate), "se": np.concatenate(se)},
         title=f"Random effects on {mixed.dataset.response}",

@@ -56,7 +56,7 @@ class Influence:
     def _apply(self, matrices: Floats, cell: Ints, steps: Floats) -> Floats:
         """Each row's steps times its group's matrix."""
         if len(matrices) == 1:
-            return matrices[0] @ steps
+            return np.asarray(matrices[0] @ steps)
         group = self.groups.of.take(cell)
         rows = [
             np.einsum("ij,ji->j", steps, each.take(group, axis=0))

@@ -119,7 +119,7 @@ class LeastSquares:
         return columns
 
     def orthonormal(self, rows: Rows) -> Floats:
-        """An orthonormal basis of the weighted design, with a row for each of all the fit's rows."""
+        """An orthonormal basis of the weighted design, given all of the fit's rows."""
         basis = rows.basis(self.dataset) * rows.root_weights
         return self.columns(rows.cell, basis).T @ self.whitener
 

@@ -87,7 +87,7 @@ class LinearModel(Model):
     def constant(self) -> Floats | None:
         """Coefficients that give a column of ones, if any do."""
         if self.design.layout.constant:
-            return np.eye(self.design.width)[0]
+            return np.eye(1, self.design.width).ravel()
         cells, basis, _ = stand_ins(self.dataset, centred=False)
         blocks = (
             np.vstack([self.design.encode_cells(cells[at], basis[:, at]), basis[0, at]])

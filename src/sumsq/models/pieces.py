@@ -16,7 +16,8 @@ Matrix = Any
 def assemble(
     rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int], sparse: bool
 ) -> Matrix:
-    """The matrix with these entries; repeated ones add up."""
+    """The matrix with these entries, which broadcast together. Repeated ones add up."""
+    rows, columns, values = np.broadcast_arrays(rows, columns, values)
     if sparse:
         from scipy.sparse import csr_array
 
@@ -31,7 +32,7 @@ def dense(matrix: Matrix) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """The diagonal blocks of a square matrix. Each of `batches` has a row of indices for a block."""
+    """A square matrix's diagonal blocks. A batch has a row of indices for each block of a size."""
 
     size: int
     batches: list[Ints]

@@ -63,8 +63,9 @@ def _room(fit: LeastSquares, rows: Rows, leverage: Floats, kind: str) -> Floats:
         cell = rows.cell[exact.argmax()]
         where = cell_name(fit.dataset.factors, (code[cell] for code in summary.codes))
         raise ModelError(
-            f"{kind} is undefined here: a row{f' with {where}' if where else ''} has leverage 1, so "
-            "its residual is 0 whatever its variance. Drop or merge groups of one row, or use HC1."
+            f"{kind} is undefined here: a row{f' with {where}' if where else ''} has leverage 1, "
+            "so its residual is 0 whatever its variance. Drop or merge groups of one row, or use "
+            "HC1."
         )
     return room
 

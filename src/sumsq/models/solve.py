@@ -53,6 +53,7 @@ def solve(factor: Floats, noise: Floats, weight: float) -> Solution:
     """Solve from the factor of [X Y], where X's columns have rounding errors as long as `noise`."""
     width = len(noise)
     floors = np.maximum(noise, _ALIASED * weight**0.5)
+    kept: Ints
     while True:
         kept, dropped, arranged = np.arange(width), np.arange(0), factor
         if len(factor) < width or (np.abs(factor.diagonal()[:width]) <= floors).any():

@@ -51,7 +51,10 @@ class StrataModel(Model):
 
     @property
     def method(self) -> str:
-        return f"the mixed model {equivalent_formula(self.dataset, self._groups)}, with Satterthwaite df"
+        return (
+            f"the mixed model {equivalent_formula(self.dataset, self._groups)}, with "
+            "Satterthwaite df"
+        )
 
     @property
     def table_method(self) -> str:
@@ -154,11 +157,10 @@ def _project(rows: Floats, roots: Floats, partitions: Sequence[Cells]) -> tuple[
         return projected, len(largest)
     offsets = np.cumsum([0, *map(len, crossed)])
     columns = np.array([each.of + at for each, at in zip(crossed, offsets, strict=False)])
-    size, cell = int(offsets[-1]), np.broadcast_to(np.arange(len(roots)), columns.shape)
+    size, cell = int(offsets[-1]), np.arange(len(roots))
     pieces = find_pieces(largest.of, columns, size)
-    weights = np.broadcast_to(roots, columns.shape)
-    indicators = assemble(cell, columns, weights, (len(roots), size), sparse=True)
-    overlap = assemble(largest.of[cell], columns, weights * unit, (len(largest), size), sparse=True)
+    indicators = assemble(cell, columns, roots, (len(roots), size), sparse=True)
+    overlap = assemble(largest.of[cell], columns, roots * unit, (len(largest), size), sparse=True)
     floor = 1e-11 * float((roots * roots).sum()) / len(largest)
 
     def pseudo_inverse(blocks: Floats) -> tuple[Floats, float]:

@@ -70,7 +70,9 @@ def welch(fit: LeastSquares) -> Estimates:
     rows = fit.columns(np.arange(len(summary)), np.sqrt(summary.weights)[None])
     sds = np.sqrt(relative_variances(fit.dataset, classical.variance))
     root = classical.root @ (fit.whitener.T @ rows) * sds
-    return replace(classical, root=root, rule=WelchDf(summary.counts - 1.0), classical=classical)
+    return replace(
+        classical, root=root, rule=WelchDf(summary.counts.astype(float) - 1), classical=classical
+    )
 
 
 def one_way(fit: LeastSquares) -> tuple[float, Denominator]:
@@ -79,4 +81,4 @@ def one_way(fit: LeastSquares) -> tuple[float, Denominator]:
     precisions = summary.weights / relative_variances(fit.dataset, pooled)
     shares = precisions / precisions.sum()
     wald = float(precisions @ (summary.means[-1] - shares @ summary.means[-1]) ** 2)
-    return wald, johansen(1 - shares, summary.counts - 1.0, len(summary) - 1)
+    return wald, johansen(1 - shares, summary.counts.astype(float) - 1, len(summary) - 1)

@@ -142,11 +142,13 @@ class Cutter:
 
     def _check_computed(self, block: Block) -> None:
         recipe = self.recipe
-        responses = (((each,), recipe.predictors + at) for at, each in enumerate(recipe.responses))
-        for term, place in (*recipe.places.items(), *responses):
+        places = dict(recipe.places)
+        for at, response in enumerate(recipe.responses, recipe.predictors):
+            places[(response,)] = slice(at, at + 1)
+        for term, place in places.items():
             if len(term) == 1 and term[0].column is not None:
                 continue
-            if not (finite := np.isfinite(np.atleast_2d(block.values[place])).all(axis=0)).all():
+            if not (finite := np.isfinite(block.values[place]).all(axis=0)).all():
                 row = int(finite.argmin())
                 inputs = dict.fromkeys(column for each in term for column in each.columns)
                 found = " and ".join(f"{name} is {label(block.raw[name][row])}" for name in inputs)

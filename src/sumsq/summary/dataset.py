@@ -100,7 +100,7 @@ def make_dataset(
 def _check_range(dataset: Dataset) -> None:
     summary, recipe = dataset.summary, dataset.recipe
     variation = dataset.variation
-    if _SMALLEST < variation.min(initial=1) and variation.max(initial=1) < _LARGEST:
+    if variation.min(initial=1) > _SMALLEST and variation.max(initial=1) < _LARGEST:
         return
     names = [
         term_label(term) for term, at in recipe.places.items() for _ in range(at.start, at.stop)

@@ -35,7 +35,8 @@ def plan(
     `factors` are factors whatever their type. `groups` split the cells further, and `extras` are
     columns whose cell means are wanted although no term needs them.
     """
-    lists = [(term, ()) for term in formula.fixed.terms] + [((), term) for term in formula.strata]
+    lists: list[tuple[Term, Term]] = [(term, ()) for term in formula.fixed.terms]
+    lists += [((), term) for term in formula.strata]
     for random in formula.random:
         lists += [(term, random.group) for term in ((), *random.effects.terms)]
     variables = dict.fromkeys(each for pair in lists for term in pair for each in term)
@@ -44,7 +45,7 @@ def plan(
         dict.fromkeys([*(each.columns[0] for each in variables if each in levelled), *groups])
     )
     products: dict[Term, None] = {}
-    slope_factors = set()
+    slope_factors: set[str] = set()
     for term, group in lists:
         if numeric := tuple(each for each in term if each not in levelled):
             limits.DESIGN_COLUMNS.check(len(products) + 2 ** len(numeric), "The design needs")

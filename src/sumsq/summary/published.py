@@ -16,7 +16,10 @@ from sumsq.summary.reduce import Summary
 from sumsq.summary.revisit import gather
 from sumsq.words import label, quoted
 
-_NO_ROWS = "This needs the individual rows, and the fit was made from cell summaries. Use fit on the raw data."
+_NO_ROWS = (
+    "This needs the individual rows, and the fit was made from cell summaries. Use fit on the "
+    "raw data."
+)
 
 
 def from_cells(
@@ -25,7 +28,8 @@ def from_cells(
     """The dataset of the rows behind `source`, whose counts are the recipe's weights."""
     if recipe.responses[0].column is None:
         raise FormulaError(
-            "A function of the means is not the mean of that function. Use the column of means as it is."
+            "A function of the means is not the mean of that function. Use the column of means "
+            "as it is."
         )
     cells = settle(recipe, summary_of(source, recipe))
     rows, summary = gather(cells), cells.summary

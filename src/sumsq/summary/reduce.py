@@ -145,7 +145,7 @@ def _smallest(samples: Floats) -> Floats:
     """The sample nearest zero in each row: it removes a shared offset, and harms no small value."""
     if samples.size == 0:
         return np.zeros(len(samples))
-    return samples[np.arange(len(samples)), np.abs(samples).argmin(axis=1)]
+    return np.asarray(samples[np.arange(len(samples)), np.abs(samples).argmin(axis=1)])
 
 
 def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats]:

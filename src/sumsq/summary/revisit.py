@@ -12,7 +12,7 @@ import numpy as np
 
 from sumsq import limits
 from sumsq.algebra import EPSILON
-from sumsq.arrays import Floats, Ints
+from sumsq.arrays import Bools, Floats, Ints
 from sumsq.data.frames import FrameSource
 from sumsq.data.labels import Coded, locate
 from sumsq.data.loaded import Loaded
@@ -90,6 +90,16 @@ def gather(dataset: Dataset) -> Rows:
     if not isinstance(source, FrameSource | PandasSource | Loaded):
         limits.STREAMED_ROWS.check(dataset.n, "This needs all")
     return revisit(dataset, lambda _, rows: rows, _concatenate)
+
+
+def first_where(dataset: Dataset, chosen: Callable[[Rows], Bools]) -> tuple[str, int]:
+    """The place in the data and the cell of the first row that is `chosen`; there must be one."""
+
+    def first(_: Block, rows: Rows) -> Ints:
+        return np.column_stack([rows.index, rows.cell])[chosen(rows)][:1]
+
+    row, cell = revisit(dataset, first, np.concatenate)[0].tolist()
+    return source_of(dataset).place(row), cell
 
 
 def with_response(dataset: Dataset, rows: Rows, response: Floats) -> Dataset:

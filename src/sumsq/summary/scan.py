@@ -6,6 +6,7 @@ The tree depends only on where the source cuts its rows, so threads and workers 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 from sumsq.data.pandas_frames import DaskSource, PandasSource
@@ -36,12 +37,16 @@ def _results(
     offset = 0
     for batch in source.batches(recipe.numbers, [*recipe.factors, *recipe.tags]):
         cutter = Cutter(recipe, source, batch, offset)
-        results = in_order(lambda start, cut=cutter: task(cut.block(start)), cutter.starts)
+        results = in_order(partial(_run, task, cutter), cutter.starts)
         for start, result in zip(cutter.starts, results, strict=True):
             yield result
             if progress:
                 progress.advance(min(cutter.size, batch.height - start))
         offset += batch.height
+
+
+def _run(task: Task[T], cutter: Cutter, start: int) -> T:
+    return task(cutter.block(start))
 
 
 def _fold(results: Iterable[T], merge: Merge[T]) -> T | None:

@@ -98,7 +98,7 @@ def _forms(at: Factored, count: int) -> tuple[Floats, Floats]:
     forms, moved = [], []
     for each, score in zip(system.groupings, scores, strict=True):
         by_level = score.reshape(len(each), each.width, width)
-        step = np.zeros((len(each), each.width, len(each.entries), width))
+        step: Floats = np.zeros((len(each), each.width, len(each.entries), width))
         for index, (row, column) in enumerate(each.entries):
             step[:, row, index], step[:, column, index] = by_level[:, column], by_level[:, row]
         moved.append(step.reshape(len(score), -1))

@@ -7,7 +7,7 @@ import numpy as np
 from sumsq.arrays import Floats, Ints
 from sumsq.models.mixed.derivatives import Derivatives
 from sumsq.models.mixed.system import Factored
-from sumsq.models.pieces import assemble
+from sumsq.models.pieces import Matrix, assemble
 
 
 def conditional_modes(at: Factored) -> list[Floats]:
@@ -29,9 +29,10 @@ def conditional_covariances(derivatives: Derivatives) -> list[Floats]:
 def prediction_error(
     at: Factored, columns: Sequence[Floats], levels: Sequence[Ints]
 ) -> tuple[Floats, Floats]:
-    """For rows with these random-effect columns and levels, z'Ψ Z'V⁻¹X and the variance left given β.
+    """How β reaches the rows' predicted random part, and that part's variance given β.
 
-    With u = Ψz these are u'Z'V⁻¹X and z'u - u'Z'V⁻¹Z u. A level of -1 is new: nothing is known of it.
+    For a row with random-effect columns z and u = Ψz, these are u'Z'V⁻¹X and z'u - u'Z'V⁻¹Z u.
+    A level of -1 is new: nothing is known of it.
     """
     system = at.system
     spread = [(root @ root.T @ z).T for root, z in zip(at.roots, columns, strict=True)]
@@ -50,7 +51,7 @@ def prediction_error(
     return shrinkage[:, :-1], np.maximum(variance, 0)
 
 
-def _rows(places: Sequence[slice], values: Sequence[Floats], levels: Sequence[Ints]) -> Floats:
+def _rows(places: Sequence[slice], values: Sequence[Floats], levels: Sequence[Ints]) -> Matrix:
     """The sparse matrix that has each row's values in the columns of its own levels."""
     columns = np.hstack(
         [
@@ -58,6 +59,6 @@ def _rows(places: Sequence[slice], values: Sequence[Floats], levels: Sequence[In
             for place, part, level in zip(places, values, levels, strict=True)
         ]
     )
-    rows = np.broadcast_to(np.arange(len(columns))[:, None], columns.shape)
+    rows = np.arange(len(columns))[:, None]
     shape = len(columns), places[-1].stop
-    return assemble(rows, columns, np.hstack(values), shape, sparse=True)  # type: ignore[no-any-return]
+    return assemble(rows, columns, np.hstack(values), shape, sparse=True)

@@ -127,8 +127,9 @@ def _grouping(
     factor = triangle(columns.T / dataset.weight**0.5)
     if len(independent_rows(factor.T)) < len(names):
         raise ModelError(
-            f"The random effects of {quoted(name)} ({listing(names)}) repeat one another. Give each "
-            f"once, and write 0 + in a second term to leave its intercept out: (0 + x | {name})."
+            f"The random effects of {quoted(name)} ({listing(names)}) repeat one another. Give "
+            "each once, and write 0 + in a second term to leave its intercept out: (0 + x | "
+            f"{name})."
         )
     transform = _diagonal([invert_triangle(triangle(factor[:, each])) for each in correlated])
     factors = tuple(dataset.factors[place] for place in places)

@@ -7,6 +7,7 @@ over its SD. So no offset or unit of the data reaches the optimiser.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import sqrt
 from typing import Literal
 
 import numpy as np
@@ -60,7 +61,7 @@ class MixedModel(Model):
     @cached_property
     def sigma(self) -> float:
         at = self.derivatives.at
-        return self.unit * float(at.rss / at.df(self.reml)) ** 0.5
+        return self.unit * sqrt(at.rss / at.df(self.reml))
 
     @cached_property
     def roots(self) -> list[Floats]:
@@ -97,7 +98,7 @@ class MixedModel(Model):
 
     @property
     def observation_sd(self) -> float:
-        return self.sigma * float(1 + self.random_variance) ** 0.5
+        return self.sigma * sqrt(1 + self.random_variance)
 
     @property
     def parameters(self) -> int:
@@ -161,7 +162,7 @@ class MixedModel(Model):
 
     def _random_part(self, columns: Sequence[Floats], levels: Sequence[Ints]) -> Floats:
         parts = zip(self.modes, columns, levels, strict=True)
-        return np.sum([np.einsum("ia,ai->i", b[at], z) * (at >= 0) for b, z, at in parts], axis=0)
+        return np.asarray(sum(np.einsum("ia,ai->i", b[at], z) * (at >= 0) for b, z, at in parts))
 
     def _adjustment(
         self, fixed: Floats, columns: Sequence[Floats], levels: Sequence[Ints]
@@ -192,11 +193,12 @@ class MixedModel(Model):
             adjusted = self._adjustment(*self._own(rows[piece]))
             fixed = np.square(adjusted.functions @ root).sum(axis=1)
             parts.append(fixed + adjusted.variance / self.sigma**2)
-        return np.concatenate(parts) * rows.root_weights**2
+        return np.asarray(np.concatenate(parts) * rows.root_weights**2)
 
     @property
     def grouping(self) -> Sequence[Design | Factor]:
-        return [part for each in self.groupings for part in (*each.designs, *each.factors)]
+        designs = [design for each in self.groupings for design in each.designs]
+        return [*designs, *(factor for each in self.groupings for factor in each.factors)]
 
     def for_groups(self, new: NewRows, functions: Floats) -> Adjustment:
         columns = [each.new_columns(new) for each in self.groupings]

@@ -176,10 +176,10 @@ def _require_identifiable(derivatives: Derivatives) -> None:
         places = zip(system.groupings, _places(system), strict=True)
         names = [quoted(each.label) for each, at in places if np.abs(vectors[at, 0]).max() > 0.01]
         raise ModelError(
-            f"The random effects of {listing(names)} cannot be told apart from the fixed terms, the "
-            "residual or each other: the data fit equally well with many variances. A factor should "
-            "not be both fixed and a grouping factor, and a random slope needs more rows in a group "
-            "than it has effects. Simplify the random part."
+            f"The random effects of {listing(names)} cannot be told apart from the fixed terms, "
+            "the residual or each other: the data fit equally well with many variances. A factor "
+            "should not be both fixed and a grouping factor, and a random slope needs more rows "
+            "in a group than it has effects. Simplify the random part."
         )
 
 
@@ -187,5 +187,6 @@ def _no_convergence() -> ModelError:
     return ModelError(
         "The mixed model did not converge. This happens when the random effects fit the rows "
         "exactly, leaving no residual variance, as with duplicated rows or a response that is "
-        "constant within groups. Remove duplicates, analyse group means, or simplify the random part."
+        "constant within groups. Remove duplicates, analyse group means, or simplify the random "
+        "part."
     )

@@ -63,7 +63,7 @@ class KenwardRoger:
 
 
 def satterthwaite(derivatives: Derivatives, chart: Chart, reml: bool) -> Satterthwaite:
-    """From the observed Hessian. The profiled residual variance is one more, independent, source."""
+    """From the observed Hessian. The residual variance is one more, independent, source."""
     identity = np.eye(derivatives.at.system.rank)
     slopes = derivatives.forms[:, :-1, :-1] - derivatives.forms[:, -1:, -1:] * identity
     changes = np.einsum("ik,iab->kab", chart.jacobian @ _inverse_root(chart.hessian), slopes)

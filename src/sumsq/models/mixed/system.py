@@ -1,7 +1,7 @@
 """The cross-products of [Z X y], and their factorisation for given random-effect covariances.
 
-In units of the residual variance, V = I + Z Ψ Z' with Ψ = Λ Λ'. W is [X y]. Z = [Z₁ Z₂], where Z₁
-belongs to the largest grouping factor, with q columns in each of its G groups, and Z₂ has r columns.
+In units of the residual variance, V = I + Z Ψ Z' with Ψ = Λ Λ'. W is [X y]. Z = [Z₁ Z₂]: Z₁ is
+the largest grouping factor's, with q columns in each of its G groups, and Z₂ has r columns.
 
 Within each group Z₁ = Q R. What is orthogonal to Q does not feel Z₁ at all, and the q coordinates
 along Q have covariance I + R Ψ₁ R'. So Z₁ is eliminated by G small whitenings, with no subtraction
@@ -24,7 +24,7 @@ from sumsq.summary.cells import Cells
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """`r`, `along_w` and `along_z` are Q' times Z₁, W and Z₂; `ww`, `zw`, `zz` are what Q leaves."""
+    """`r`, `along_w` and `along_z` are Q' times Z₁, W and Z₂; the rest are what Q leaves."""
 
     groupings: Sequence[Grouping]
     n: int
@@ -51,7 +51,7 @@ class System:
         return matrix if self.pieces.sparse else dense(matrix)
 
     def repeated(self, blocks: Sequence[Floats]) -> Matrix:
-        """The r by r matrix with each later grouping's block on the diagonal, once for each level."""
+        """The r by r matrix with each later grouping's block on the diagonal, once a level."""
         entries: list[tuple[Ints, ...]] = []
         for place, block in zip(self.places, blocks, strict=True):
             index = np.arange(place.start, place.stop).reshape(-1, len(block))
@@ -82,9 +82,9 @@ def make_system(
     shape = len(first) * q, size
     position = groups.of * q + np.arange(q)[:, None, None]
     sparse = pieces.sparse or (size > 48 and 12 * q * index.size < shape[0] * size)
-    along_z = assemble(*np.broadcast_arrays(position, index, axes[:, None] * z), shape, sparse)
-    pairs = np.broadcast_arrays(index[:, None], index, z[:, None] * z)
-    zz = assemble(*pairs, (size, size), pieces.sparse) - along_z.T @ along_z
+    along_z = assemble(position, index, axes[:, None] * z, shape, sparse)
+    zz = assemble(index[:, None], index, z[:, None] * z, (size, size), pieces.sparse)
+    zz = zz - along_z.T @ along_z
     zw = np.array([np.bincount(index.ravel(), (z * row).ravel(), size) for row in left], float).T
     return System(groupings, n, r, along_w, along_z, left @ left.T, zw, zz, pieces)
 
@@ -165,8 +165,8 @@ def by_group(blocks: Floats, matrix: Matrix) -> Matrix:
         stacked = matrix.reshape(count, q, -1)
         return (blocks * stacked if q == 1 else blocks @ stacked).reshape(matrix.shape)
     index = np.arange(count * q).reshape(count, q)
-    rows, columns = np.broadcast_arrays(index[:, :, None], index[:, None, :])
-    return assemble(rows, columns, blocks, (count * q, count * q), sparse=True) @ matrix
+    shape = count * q, count * q
+    return assemble(index[:, :, None], index[:, None, :], blocks, shape, sparse=True) @ matrix
 
 
 def _inverse_cholesky(blocks: Floats) -> tuple[Floats, float]:

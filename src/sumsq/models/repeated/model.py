@@ -8,7 +8,7 @@ contrast, so its coefficient is one entry of that fit, with covariance S ⊗ (X'
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from math import prod
+from math import prod, sqrt
 from typing import Literal
 
 import numpy as np
@@ -65,7 +65,7 @@ class RepeatedModel(Model):
 
     @cached_property
     def _coefficients(self) -> Floats:
-        return self.solution.coefficients[self.between, self.within] / self._cells**0.5
+        return self.solution.coefficients[self.between, self.within] / sqrt(self._cells)
 
     @property
     def _cells(self) -> int:
@@ -92,7 +92,7 @@ class RepeatedModel(Model):
         coefficients[0] += response_means(self.dataset)[-1]
         variance = self.observation_sd**2
         rule = Pooled(self.residual, self.df_subjects, self.correction, variance, self._noise)
-        root = self._spread(identity / self._cells**0.5, self.solution.root)
+        root = self._spread(identity / sqrt(self._cells), self.solution.root)
         null = self._spread(identity, self.solution.null)
         return Estimates(self.design, coefficients, root, variance, null, rule, self._noise)
 
@@ -115,7 +115,7 @@ class RepeatedModel(Model):
 
     @cached_property
     def observation_sd(self) -> float:
-        return float(np.linalg.norm(self.residual)) / (self._cells * self.df_subjects) ** 0.5
+        return float(np.linalg.norm(self.residual)) / sqrt(self._cells * self.df_subjects)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

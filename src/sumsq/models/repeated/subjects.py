@@ -1,14 +1,15 @@
-"""From the summary of a long table to complete subjects, each with one mean for each within cell."""
+"""From a long table's summary to complete subjects, with one mean for each within cell."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations, product
 from math import prod
 
 import numpy as np
 
 from sumsq.algebra import norms
-from sumsq.arrays import Bools, Ints
+from sumsq.arrays import Bools, Floats, Ints
 from sumsq.data.levels import cell_name
 from sumsq.design.working import ROUNDING, require_levels
 from sumsq.errors import ModelError
@@ -18,7 +19,7 @@ from sumsq.models.mixed.model import equivalent_formula
 from sumsq.summary.cells import Cells
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.reduce import pruned
-from sumsq.summary.revisit import revisit
+from sumsq.summary.revisit import Rows, first_where
 from sumsq.words import counted, label, listing, quoted
 
 
@@ -74,8 +75,8 @@ def _check_formula(dataset: Dataset, who: int, inner: Sequence[int]) -> list[Var
     named = {variable.column: variable for variable in formula.fixed.variables}
     if subject.column in named:
         raise ModelError(
-            f"{quoted(subject.name)} names the subjects, so it cannot be a term. Take it out of the "
-            "formula: subject= accounts for it."
+            f"{quoted(subject.name)} names the subjects, so it cannot be a term. Take it out of "
+            "the formula: subject= accounts for it."
         )
     factors = [dataset.factors[place] for place in inner]
     within = [named.get(factor.column) or bare(factor.column, factor.name) for factor in factors]
@@ -86,8 +87,8 @@ def _check_formula(dataset: Dataset, who: int, inner: Sequence[int]) -> list[Var
         parts = [*([left] if between else []), *(formula.written([(each,)]) for each in within)]
         raise ModelError(
             "A repeated-measures model crosses the within factors with each other and with every "
-            f"between term, and this formula leaves some out. Write {formula.left} {' * '.join(parts)}"
-            ", or fit a mixed model to choose the terms yourself."
+            f"between term, and this formula leaves some out. Write {formula.left} "
+            f"{' * '.join(parts)}, or fit a mixed model to choose the terms yourself."
         )
     return within
 
@@ -103,8 +104,9 @@ def _check_groups(dataset: Dataset, who: int, inner: Sequence[int], people: Cell
             found = factor.values_at(np.unique(codes[people.of == people.of[cell]]))
             raise ModelError(
                 f"Subject {quoted(name)} of {quoted(subject.name)} is in more than one group of "
-                f"{quoted(factor.name)}: {listing(map(quoted, found))}. If the ids restart in each "
-                f"group, make them unique; if {factor.name} varies within subjects, add it to within=."
+                f"{quoted(factor.name)}: {listing(map(quoted, found))}. If the ids restart in "
+                f"each group, make them unique; if {factor.name} varies within subjects, add it "
+                "to within=."
             )
 
 
@@ -117,22 +119,21 @@ def _check_covariates(dataset: Dataset, who: int, inner: Sequence[int], people: 
         steady = norms(summary.scatter[place]) <= rounding[:, 0] * dataset.n**0.5
         if steady.all() and (np.abs(means - own) <= rounding).all():
             continue
-        cell = revisit(
-            dataset,
-            lambda _, rows, at=place, own=own + origin, rounding=rounding: rows.cell[  # type: ignore[misc]
-                (np.abs(rows.values[at] - own[:, rows.cell]) > rounding / 2).any(axis=0)
-            ][:1],
-            np.concatenate,
-        )[0]
+        cell = first_where(dataset, partial(_strays, place, own + origin, rounding / 2))[1]
         where = cell_name(
             (dataset.factors[at] for at in inner), (summary.codes[at][cell] for at in inner)
         )
         name = dataset.factors[who].values_at(people.of[[cell]])[0]
         raise ModelError(
             f"The covariate {quoted(term_label(term))} varies within subject {quoted(name)} (see "
-            f"{where}). Here a covariate has one value for each subject. If it is a within factor, "
-            f"add it to within=; otherwise fit a mixed model with (1 | {dataset.factors[who].name})."
+            f"{where}). Here a covariate has one value for each subject. If it is a within "
+            "factor, add it to within=; otherwise fit a mixed model with (1 | "
+            f"{dataset.factors[who].name})."
         )
+
+
+def _strays(place: slice, own: Floats, rounding: Floats, rows: Rows) -> Bools:
+    return np.asarray((np.abs(rows.values[place] - own[:, rows.cell]) > rounding).any(axis=0))
 
 
 def _check_occasions(dataset: Dataset, inner: Sequence[int], occasions: Cells) -> None:
