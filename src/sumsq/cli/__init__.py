@@ -1,0 +1,33 @@
+"""The `sumsq` command. It turns options into calls of the public API, and holds no statistics."""
+
+from collections.abc import Sequence
+
+from sumsq.cli.app import make_app
+from sumsq.cli.streams import tell
+from sumsq.cli.wording import in_options
+from sumsq.errors import SumsqError
+
+__all__ = ["main"]
+
+# What a shell reports for a program that Ctrl-C has ended.
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or those of the process, and give its exit status."""
+    try:
+        make_app()(args=arguments, prog_name="sumsq")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except SumsqError as error:
+        return _fail(in_options(str(error)))
+    except MemoryError:
+        return _fail("Out of memory. Use fewer terms, levels or rows, or a larger machine.")
+    return 0
+
+
+def _fail(message: str) -> int:
+    tell(f"Error: {message}")
+    return 1

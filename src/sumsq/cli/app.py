@@ -1,0 +1,51 @@
+"""The commands, gathered under one name."""
+
+from typing import Annotated
+
+import typer
+
+from sumsq import __version__
+from sumsq.cli.commands.anova import anova
+from sumsq.cli.commands.compare import compare
+from sumsq.cli.commands.documents import explain, report
+from sumsq.cli.commands.fit import fit
+from sumsq.cli.commands.means import means
+from sumsq.cli.commands.power import power
+from sumsq.cli.declaring import SectionedCommand, flattened
+from sumsq.cli.streams import show
+
+
+def make_app() -> typer.Typer:
+    """The application. Its help and errors are plain text, so nothing typed is read as markup."""
+    app = typer.Typer(
+        callback=_sumsq,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for command in (anova, fit, means, compare, explain, report, power):
+        app.command(cls=SectionedCommand)(flattened(command))
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        show(f"sumsq {__version__}")
+        raise typer.Exit
+
+
+def _sumsq(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """ANOVA and linear models, from a data file and a formula.
+
+    \b
+    Examples:
+      sumsq anova examples/gpa.csv "gpa ~ seat"
+      sumsq means --help
+    """

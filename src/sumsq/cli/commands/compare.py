@@ -1,0 +1,27 @@
+"""`sumsq compare`: nested models, tested against each other."""
+
+from typing import Annotated
+
+import sumsq as sq
+from sumsq.cli.declaring import argument
+from sumsq.cli.inputs import Input
+from sumsq.cli.model import ModelOptions
+from sumsq.cli.output import Output
+
+
+def compare(
+    source: Input,
+    formulas: Annotated[list[str], argument("FORMULA FORMULA...", "Two or more, each in quotes.")],
+    model: ModelOptions,
+    destination: Output,
+) -> None:
+    """Test nested models against each other.
+
+    Linear models get an F test, and mixed models a likelihood-ratio test.
+
+    \b
+    Example:
+      sumsq compare examples/heights.csv "student ~ 1" "student ~ mother"
+    """
+    fits = [model.fit(formula, source) for formula in formulas]
+    destination.write([sq.compare(*fits)], source.paths)

@@ -1,0 +1,124 @@
+"""`sumsq fit`: the coefficients, and every other table of a fit."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+from sumsq import Fit, Table
+from sumsq.cli.declaring import option
+from sumsq.cli.figures import require_figure_name, save_figure
+from sumsq.cli.inputs import Input
+from sumsq.cli.model import Formula, Level, ModelOptions, Seed, Type
+from sumsq.cli.output import Output
+from sumsq.cli.values import given, items, refuse
+from sumsq.errors import choice
+from sumsq.words import listing
+
+# Each table, with the options that it takes.
+_SHOWN: dict[str, tuple[Callable[..., Table], tuple[str, ...]]] = {
+    "coef": (Fit.coef, ("level",)),
+    "stats": (Fit.stats, ()),
+    "describe": (Fit.describe, ()),
+    "effect-sizes": (Fit.effect_sizes, ("type", "level", "observed")),
+    "check": (Fit.check, ()),
+    "diagnostics": (Fit.diagnostics, ()),
+    "sensitivity": (Fit.sensitivity, ("seed",)),
+    "sphericity": (Fit.sphericity, ()),
+    "variance-components": (Fit.variance_components, ()),
+    "random-effects": (Fit.random_effects, ()),
+    "design": (Fit.design, ()),
+}
+_TAKES = {f"--show {name}": takes for name, (_, takes) in _SHOWN.items()} | {
+    "--test": (),
+    "--predict": ("level", "interval", "random"),
+    "--plot": ("level", "kind", "x"),
+}
+
+
+def fit(
+    source: Input,
+    formula: Formula,
+    model: ModelOptions,
+    destination: Output,
+    show: Annotated[list[str] | None, option("LIST", f"Any of {', '.join(_SHOWN)}.")] = None,
+    test: Annotated[
+        list[str] | None, option("EQUATION", "Test 'a = b'. Repeat it for a joint test.")
+    ] = None,
+    predict: Annotated[str | None, option("FILE", "Predict for each row of this file.")] = None,
+    interval: Annotated[
+        str | None, option("NAME", "For --predict: confidence (default) or prediction.")
+    ] = None,
+    no_random: Annotated[
+        bool, option(None, "For --predict: leave out the random effects.", "--no-random")
+    ] = False,
+    plot: Annotated[str | None, option("FILE", "Draw the fit in a .png, .svg or .pdf.")] = None,
+    kind: Annotated[
+        str | None, option("NAME", "For --plot: means, fit, decomposition, residuals or r2_null.")
+    ] = None,
+    x: Annotated[str | None, option("COLUMN", "For --plot: the covariate on the axis.")] = None,
+    level: Level = None,
+    type: Type = None,
+    observed: Annotated[
+        list[str] | None, option("LIST", "For effect sizes: the measured predictors.")
+    ] = None,
+    seed: Seed = None,
+) -> None:
+    """Show coefficients, effect sizes, checks or predictions.
+
+    By default it shows the coefficients and the statistics of the fit, and the variance components
+    of a mixed model. A format that holds one table, such as JSON or CSV, gets the coefficients.
+
+    \b
+    Examples:
+      sumsq fit examples/heights.csv "student ~ mother"
+      sumsq fit examples/heights.csv "student ~ mother" --test "mother = 1"
+      sumsq fit examples/gpa.csv "gpa ~ seat" --show describe,effect-sizes,check
+    """
+    shown = [choice("--show", name.replace("_", "-"), _SHOWN) for name in items("show", show) or ()]
+    others = [f"--{name}" for name in given(test=test, predict=predict)]
+    usual = not shown and not others
+    if usual:
+        shown = ["coef", "stats"] if destination.holds_findings else ["coef"]
+    options = given(
+        level=level, type=type, observed=items("observed", observed), seed=seed, interval=interval
+    ) | given(kind=kind, x=x, random=False if no_random else None)
+    asked = [*(f"--show {name}" for name in shown), *others]
+    destination.require_room(len(asked))
+    _require_used(options, [*asked, "--plot"] if plot else asked)
+    require_figure_name(plot)
+
+    fitted, inputs = model.fit(formula, source), source.paths
+    if usual and destination.holds_findings and _is_mixed(formula):
+        shown.append("variance-components")
+    tables = [_SHOWN[name][0](fitted, **_taken(f"--show {name}", options)) for name in shown]
+    if test:
+        tables.append(fitted.test(*test))
+    if predict is not None:
+        new = _new_rows(predict, source)
+        tables.append(fitted.predict(new.data, **_taken("--predict", options)))
+        inputs += new.paths
+    if plot:
+        save_figure(fitted.plot(**_taken("--plot", options)), plot, inputs)
+    destination.write(tables, inputs)
+
+
+def _taken(request: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in _TAKES[request]}
+
+
+def _require_used(options: Mapping[str, Any], asked: list[str]) -> None:
+    for name in options:
+        users = [request for request, takes in _TAKES.items() if name in takes]
+        if not set(users) & set(asked):
+            typed = "no_random" if name == "random" else name
+            refuse(f"goes with {listing(users, last='or')}.", **{typed: True})
+
+
+def _is_mixed(formula: str) -> bool:
+    return "|" in "".join(formula.split("`")[::2])
+
+
+def _new_rows(name: str, source: Input) -> Input:
+    """The rows to predict for. The hints describe the fitted file, and apply to no other."""
+    if name == source.file:
+        return source
+    return Input(name)

@@ -1,0 +1,149 @@
+"""`sumsq means`: model-based means or slopes, and the comparisons among them."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, get_args
+
+from sumsq import Fit, Means, Table
+from sumsq.cli.declaring import argument, option
+from sumsq.cli.figures import require_figure_name, save_figure
+from sumsq.cli.inputs import Input
+from sumsq.cli.model import Formula, Level, ModelOptions
+from sumsq.cli.output import Output
+from sumsq.cli.values import contrasts, given, items, points, refuse
+from sumsq.data.names import folded
+from sumsq.design.grid import Weighting
+from sumsq.errors import OptionError, choice
+from sumsq.words import listing, quoted
+
+_compare = partial(option, section="Comparisons")
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """The verbs of a table of means."""
+
+    pairs: Annotated[bool, _compare(None, "Every pair, by Tukey's method.", "--pairs")] = False
+    versus: Annotated[
+        str | None, _compare("CONTROL", "Each level against this one, by Dunnett's method.")
+    ] = None
+    contrast: Annotated[
+        list[str] | None,
+        _compare("WEIGHTS", "Such as 'drug: placebo=-1,low=1/2,high=1/2'. Repeat it for more."),
+    ] = None
+    trend: Annotated[bool, _compare(None, "Polynomial trends.", "--trend")] = False
+    interaction: Annotated[
+        bool, _compare(None, "Differences of differences, for two factors.", "--interaction")
+    ] = False
+    letters: Annotated[
+        bool, _compare(None, "The means, with a shared letter where not different.", "--letters")
+    ] = False
+    adjust: Annotated[
+        str | None,
+        _compare("NAME", "tukey, dunnett, holm, bonferroni, sidak, scheffe, fdr or none."),
+    ] = None
+    alpha: Annotated[float | None, _compare("P", "For --letters. Default: 0.05.")] = None
+
+    def __post_init__(self) -> None:
+        if not self.letters:
+            refuse("goes with --letters. For intervals, use --level.", alpha=self.alpha)
+        if not self.count:
+            refuse("goes with a comparison, such as --pairs.", adjust=self.adjust)
+
+    @property
+    def count(self) -> int:
+        flags = self.pairs + self.trend + self.interaction + self.letters
+        return flags + len(given(versus=self.versus, contrast=self.contrast))
+
+    def tables(self, means: Means) -> list[Table]:
+        adjust = given(adjust=self.adjust)
+        tables = [means.letters(**given(alpha=self.alpha), **adjust)] if self.letters else []
+        if self.pairs:
+            tables.append(means.pairs(**adjust))
+        if self.versus is not None:
+            tables.append(means.versus(self.versus, **adjust))
+        if self.contrast is not None:
+            tables.append(means.contrast(contrasts(self.contrast), **adjust))
+        if self.trend:
+            tables.append(means.trend(**adjust))
+        if self.interaction:
+            tables.append(means.interaction(**adjust))
+        return tables
+
+
+def means(
+    source: Input,
+    formula: Formula,
+    comparisons: Comparisons,
+    model: ModelOptions,
+    destination: Output,
+    factors: Annotated[
+        list[str] | None, argument("[FACTOR]...", "Default: the model's only factor.")
+    ] = None,
+    factor: Annotated[list[str] | None, option("LIST", "Another way to give FACTOR.")] = None,
+    by: Annotated[list[str] | None, option("LIST", "Repeat within each level of these.")] = None,
+    at: Annotated[
+        list[str] | None, option("NAME=LIST", "Values of a covariate, or levels of a factor.")
+    ] = None,
+    weighting: Annotated[
+        str | None, option("NAME", "Over other factors: equal (default), proportional or cells.")
+    ] = None,
+    level: Level = None,
+    slope: Annotated[str | None, option("COLUMN", "Slopes in this covariate, not means.")] = None,
+    simple_effects: Annotated[
+        bool, _compare(None, "An F test of FACTOR in each level of --by.", "--simple-effects")
+    ] = False,
+    plot: Annotated[str | None, option("FILE", "Draw the result in a .png, .svg or .pdf.")] = None,
+) -> None:
+    """Estimate means or slopes, and compare them.
+
+    It shows the means, or else the comparisons that are asked for.
+
+    \b
+    Examples:
+      sumsq means examples/gpa.csv "gpa ~ seat" --pairs
+      sumsq means examples/doxorubicin_synthetic.csv "count ~ factor(dose) * serum" dose --by serum
+    """
+    destination.require_room(comparisons.count + simple_effects)
+    require_figure_name(plot)
+    if simple_effects:
+        refuse("does not apply to --simple-effects.", slope=slope)
+        if not comparisons.count and not plot:
+            refuse("does not apply to --simple-effects, which has no intervals.", level=level)
+    weights = None if weighting is None else choice("--weighting", weighting, get_args(Weighting))
+    within = items("by", by)
+    named = items("factor", [*(factors or ()), *(factor or ())]) or []
+
+    fit = model.fit(formula, source)
+    if not named and slope is None:
+        named = _only_factor(fit, within or [])
+    grid = given(by=within, at=at and points(at, _factors(fit)), weights=weights)
+    estimate = fit.means if slope is None else partial(fit.slopes, slope)
+    estimates = estimate(*named, **grid, **given(level=level))
+    tables = comparisons.tables(estimates)
+    if simple_effects:
+        tables.append(fit.simple_effects(named, **grid))
+    if plot:
+        save_figure(estimates.plot(), plot, source.paths)
+    destination.write(tables or [estimates], source.paths)
+
+
+def _factors(fit: Fit) -> list[str]:
+    """The factors of the fixed terms, which label the cells."""
+    columns = fit.describe().columns
+    # A table adds an underscore to a factor that is named like one of its own columns.
+    return [
+        name[:-1] if name.endswith("_") and name[:-1] in columns else name
+        for name in columns[: columns.index("n")]
+    ]
+
+
+def _only_factor(fit: Fit, by: list[str]) -> list[str]:
+    """The one factor that is not in `by`, if the model has any."""
+    factors = [name for name in _factors(fit) if folded(name) not in map(folded, by)]
+    if len(factors) > 1:
+        raise OptionError(
+            f"Say which means you want: put one or more of {listing(map(quoted, factors))} "
+            "after the formula."
+        )
+    return factors

@@ -1,0 +1,53 @@
+"""The formula, and the options of `sumsq.fit`."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+import sumsq as sq
+from sumsq.cli.declaring import argument, option
+from sumsq.cli.inputs import Input
+from sumsq.cli.values import assignments, given, items
+
+_model = partial(option, section="The model")
+
+Formula = Annotated[str, argument("FORMULA", "R's notation, in quotes: 'y ~ a * b + x'.")]
+Type = Annotated[int | None, option("1|2|3", "The type of sums of squares. Default: 2.", "--type")]
+Level = Annotated[float | None, option("P", "The confidence level. Default: 0.95.")]
+Seed = Annotated[int | None, option("N", "The seed of the permutations. Default: 0.")]
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """The keywords of `sumsq.fit`, as typed."""
+
+    weights: Annotated[str | None, _model("COLUMN", "Precision weights.")] = None
+    levels: Annotated[
+        list[str] | None, _model("NAME=LIST", "The order of a factor's levels: dose=low,high.")
+    ] = None
+    coding: Annotated[
+        str | None, _model("NAME", "treatment (default), sum, helmert, poly or indicator.")
+    ] = None
+    vcov: Annotated[
+        str | None, _model("NAME", "classical (default); HC0 to HC3 or welch if variances differ.")
+    ] = None
+    cluster: Annotated[str | None, _model("COLUMN", "Cluster-robust errors (CR1).")] = None
+    subject: Annotated[str | None, _model("COLUMN", "The subjects of repeated measures.")] = None
+    within: Annotated[list[str] | None, _model("LIST", "The within-subject factors.")] = None
+    method: Annotated[str | None, _model("NAME", "For mixed models: reml (default) or ml.")] = None
+    ddf: Annotated[
+        str | None, _model("NAME", "For mixed models: satterthwaite (default) or kenward-roger.")
+    ] = None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The options that were typed."""
+        lists = {
+            "levels": assignments("levels", self.levels),
+            "within": items("within", self.within),
+        }
+        return given(**vars(self) | lists)
+
+    def fit(self, formula: str, source: Input) -> sq.Fit:
+        keywords = self.keywords
+        return sq.fit(formula, source.data, **keywords)

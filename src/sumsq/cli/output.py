@@ -1,0 +1,113 @@
+"""Where the tables go, and in what format."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from sumsq import Table
+from sumsq.cli.declaring import option
+from sumsq.cli.streams import show, tell
+from sumsq.cli.wording import in_options
+from sumsq.errors import OptionError, choice
+from sumsq.saving import write_whole
+from sumsq.words import listing, printable, quoted
+
+
+@dataclass(frozen=True)
+class _Format:
+    render: Callable[[Table], str]
+    suffixes: tuple[str, ...]
+    holds_several: bool = True
+
+
+_FORMATS = {
+    "text": _Format(Table.to_text, (".txt",)),
+    "json": _Format(Table.to_json, (".json",), holds_several=False),
+    "csv": _Format(Table.to_csv, (".csv",), holds_several=False),
+    "markdown": _Format(Table.to_markdown, (".md",)),
+    "latex": _Format(Table.to_latex, (".tex",)),
+    "html": _Format(Table.to_html, (".html",)),
+    "apa": _Format(Table.apa, (".txt", ".md")),
+}
+_output = partial(option, section="Output")
+
+
+@dataclass(frozen=True)
+class Output:
+    """Standard output in a format, or a file in the format of its suffix."""
+
+    format: Annotated[
+        str | None, _output("NAME", "text (default), json, csv, markdown, latex, html or apa.")
+    ] = None
+    output: Annotated[
+        str | None,
+        _output(
+            "FILE", "Write .txt .json .csv .tsv .md .tex .html .xlsx or .parquet.", "--output", "-o"
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.format is None:
+            return
+        suffixes = _FORMATS[choice("--format", self.format, _FORMATS)].suffixes
+        if self.output is not None and Path(self.output).suffix.lower() not in suffixes:
+            raise OptionError(
+                f"--format {self.format} does not suit {quoted(self.output)}. End the name with "
+                f"{listing(suffixes, last='or')}, or remove --format."
+            )
+
+    @property
+    def name(self) -> str | None:
+        """The format, or None for one that only `Table.save` knows."""
+        if self.format is not None:
+            return self.format.lower()
+        suffix = ".txt" if self.output is None else Path(self.output).suffix.lower()
+        return next((name for name, each in _FORMATS.items() if suffix in each.suffixes), None)
+
+    @property
+    def holds_several(self) -> bool:
+        return self.name is not None and _FORMATS[self.name].holds_several
+
+    @property
+    def holds_findings(self) -> bool:
+        """Whether to add the tables that were not asked for by name."""
+        return self.holds_several and self.name != "apa"
+
+    def require_room(self, count: int) -> None:
+        """Refuse several tables in a format that holds one, before any work is done."""
+        if count > 1 and not self.holds_several:
+            raise OptionError(
+                f"{self.name or quoted(self.output)} holds one table, and these options ask for "
+                f"{count}. Ask for one at a time, or use text, markdown, latex or html."
+            )
+
+    def write(self, tables: Sequence[Table], inputs: tuple[Path, ...] = ()) -> None:
+        """Print or save the tables, but never over one of the `inputs`."""
+        tables = [_reworded(table) for table in tables]
+        if self.output is None:
+            show(self._joined(tables), as_file=self.name not in ("text", "apa"))
+            for note in tables[0].notes if self.name == "csv" else ():
+                tell(printable(note))
+        elif len(tables) == 1 and self.name != "apa":
+            tables[0].from_inputs(inputs).save(self.output)
+        else:
+            head = '<!doctype html>\n<meta charset="utf-8">\n' if self.name == "html" else ""
+            write_whole(self.output, head + self._joined(tables), inputs=inputs)
+
+    def _joined(self, tables: Sequence[Table]) -> str:
+        render = _FORMATS[self.name or "text"].render
+        return "\n".join(render(table).removesuffix("\n") + "\n" for table in tables)
+
+
+def _reworded(table: Table) -> Table:
+    """The table, with notes that name options in place of Python's keywords."""
+    content = table._content
+    return Table(
+        content.columns,
+        title=content.title,
+        notes=map(in_options, content.notes),
+        keys=content.keys,
+        method=content.method,
+    )

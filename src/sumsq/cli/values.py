@@ -1,0 +1,134 @@
+"""The text of options, as the lists and dicts that the library takes."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from sumsq.data.names import folded
+from sumsq.errors import OptionError, suggest
+from sumsq.words import quoted
+
+# Commas part the items, except inside double quotes.
+_ITEM = re.compile(r'(?:(?<![^,=\s])"[^"]*"|[^,])+')
+# A later item starts a new name, unless it is a level such as >=65.
+_NAMED = re.compile(r'\w[^=<>"]*=')
+
+Weights = dict[str, float] | list[float]
+
+
+def given(**options: object) -> dict[str, Any]:
+    """The options that were typed, so that the rest take the library's defaults."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def refuse(reason: str, **options: object) -> None:
+    """Refuse any of these options that was typed. `reason` follows its name in the message."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise OptionError(f"--{name.replace('_', '-')} {reason}")
+
+
+def items(option: str, texts: Iterable[str] | None) -> list[str] | None:
+    """The items of an option that takes repeats and commas, or None if it was left out."""
+    if texts is None:
+        return None
+    return [_unquoted(item) for text in texts for item in _split(option, text)]
+
+
+def assignments(option: str, texts: Iterable[str] | None) -> dict[str, list[str]] | None:
+    """`x=1,2` and `x=1,g=a` as lists by name."""
+    if texts is None:
+        return None
+    lists: dict[str, list[str]] = {}
+    for text in texts:
+        name = ""
+        for item in _split(option, text):
+            if not name or _NAMED.match(item):
+                name, _, item = map(str.strip, item.partition("="))
+            if not name or not item:
+                raise OptionError(
+                    f"--{option} takes NAME=VALUE or NAME=VALUE,VALUE, not {quoted(text)}."
+                )
+            lists.setdefault(_unquoted(name), []).append(_unquoted(item))
+    return lists
+
+
+def points(texts: Iterable[str] | None, factors: Iterable[str] = ()) -> dict[str, object] | None:
+    """What `--at` gives each name. Levels of `factors` stay text, as 007 and 7 may differ."""
+    if (lists := assignments("at", texts)) is None:
+        return None
+    labelled = set(map(folded, factors))
+    chosen: dict[str, object] = {}
+    for name, typed in lists.items():
+        values = [text if folded(name) in labelled else _number(text) for text in typed]
+        chosen[name] = values[0] if len(values) == 1 else values
+    return chosen
+
+
+def contrasts(texts: Iterable[str]) -> dict[str, Weights]:
+    """`name: a=1,b=-1` and `name: 1,-1,0` as weights by name."""
+    named: dict[str, Weights] = {}
+    for text in texts:
+        name, _, rest = map(str.strip, text.partition(":"))
+        if name in named:
+            raise OptionError(f"Two contrasts are called {quoted(name)}. Rename one.")
+        try:
+            named[name] = _weights(rest)
+        except (ValueError, ArithmeticError):
+            raise OptionError(
+                "--contrast takes a name and a weight for each level, as in "
+                f"'drug: placebo=-1,low=1/2,high=1/2' or 'drug: -2,1,1', not {quoted(text)}."
+            ) from None
+    return named
+
+
+def matching(option: str, patterns: list[str], names: Callable[[], Sequence[str]]) -> list[str]:
+    """Column names, with each pattern such as `gene*` replaced by its matches in file order."""
+    wild = {pattern for pattern in patterns if re.search(r"[*?[]", pattern)}
+    if not wild:
+        return patterns
+    columns = names()
+    wild -= set(columns)
+    found: list[str] = []
+    for pattern in patterns:
+        found += _matches(option, pattern, columns) if pattern in wild else [pattern]
+    return list(dict.fromkeys(found))
+
+
+def _matches(option: str, pattern: str, columns: Sequence[str]) -> list[str]:
+    if found := [name for name in columns if fnmatchcase(folded(name), folded(pattern))]:
+        return found
+    hint = suggest(pattern, columns, "columns")
+    raise OptionError(f"In --{option}, {quoted(pattern)} matches no column. {hint}")
+
+
+def _number(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _weights(text: str) -> Weights:
+    from fractions import Fraction
+
+    parts = [item.rpartition("=") for item in _split("contrast", text)]
+    levels = [_unquoted(level) for level, _, _ in parts]
+    weights = [float(Fraction(weight)) for _, _, weight in parts]
+    if not any(levels):
+        return weights
+    if not all(levels) or len(set(levels)) < len(levels):
+        raise ValueError(text)
+    return dict(zip(levels, weights, strict=True))
+
+
+def _split(option: str, text: str) -> list[str]:
+    if found := [item for item in map(str.strip, _ITEM.findall(text)) if item]:
+        return found
+    raise OptionError(f"--{option} is empty. Give it a value, or remove it.")
+
+
+def _unquoted(item: str) -> str:
+    item = item.strip()
+    return item[1:-1] if len(item) > 1 and item[0] == item[-1] == '"' else item
