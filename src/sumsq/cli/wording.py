@@ -31,6 +31,7 @@ _PHRASES = {
     "simple_effects('a', by='b')": "`sumsq means FILE FORMULA a --by b --simple-effects`",
     "simple_effects()": "--simple-effects",
     "slopes()": "--slope",
+    "subject='id', within=['time']": "--subject id --within time",
     "test()": "`sumsq fit --test`",
     "to_markdown() or to_latex()": "--format markdown or latex",
     "Use manova": "Use `sumsq anova`",

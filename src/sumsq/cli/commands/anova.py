@@ -68,7 +68,9 @@ def anova(
 def _fixed_only(analysis: str, model: ModelOptions, tests: dict[str, Any]) -> dict[str, Any]:
     """The options that an analysis of several responses takes. It refuses the rest."""
     others = model.keywords | tests
-    taken = {name: others.pop(name) for name in ("weights", "levels") if name in others}
+    taken: dict[str, Any] = {
+        name: others.pop(name) for name in ("weights", "levels") if name in others
+    }
     refuse(f"does not apply to {analysis}. Remove it, or test one response at a time.", **others)
     return taken
 

@@ -110,7 +110,7 @@ def means(
         refuse("does not apply to --simple-effects.", slope=slope)
         if not comparisons.count and not plot:
             refuse("does not apply to --simple-effects, which has no intervals.", level=level)
-    weights = None if weighting is None else choice("--weighting", weighting, get_args(Weighting))
+    weights = _weighting(weighting, model.weights, source)
     within = items("by", by)
     named = items("factor", [*(factors or ()), *(factor or ())]) or []
 
@@ -122,10 +122,26 @@ def means(
     estimates = estimate(*named, **grid, **given(level=level))
     tables = comparisons.tables(estimates)
     if simple_effects:
-        tables.append(fit.simple_effects(named, **grid))
+        tables.append(fit.simple_effects(_single(named), **grid))
     if plot:
         save_figure(estimates.plot(), plot, source.paths)
     destination.write(tables or [estimates], source.paths)
+
+
+def _weighting(typed: str | None, column: str | None, source: Input) -> str | None:
+    """`--weighting`, which is easily taken for `--weights`, a column of the data."""
+    if column in get_args(Weighting) and column not in map(folded, source.columns(())):
+        raise OptionError(
+            "--weights names a column of precision weights. To choose how means are averaged, "
+            f"use --weighting {column}."
+        )
+    return None if typed is None else choice("--weighting", typed, get_args(Weighting))
+
+
+def _single(factors: list[str]) -> str:
+    if len(factors) != 1:
+        raise OptionError("--simple-effects tests one factor. Name it, and put the others in --by.")
+    return factors[0]
 
 
 def _factors(fit: Fit) -> list[str]:
