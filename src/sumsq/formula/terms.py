@@ -156,7 +156,7 @@ class _Expander:
         return terms
 
     def _terms(self, summands: Iterable[tuple[bool, Node]], role: Role | None = None) -> Terms:
-        self.intercept = True
+        self.intercept, self.bits = True, {}
         masks = sorted(self._sum(summands, role), key=int.bit_count)
         variables = list(self.bits)
         *terms, used = (

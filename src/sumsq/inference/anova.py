@@ -42,7 +42,7 @@ def anova_table(
     point = reference_point(model.design, at)
     rows = term_tests(model, type, point)
     tested = f_columns([row.test for row in rows])
-    sums = any(row.test.ss_error == row.test.ss_error for row in rows) or not model.table_method
+    sums = bool(model.error_sums) and model.strata(type)[0].estimates.classical is None
     ss = np.array([row.test.ss if sums else np.nan for row in rows])
     columns = {
         "df": tested["df"],

@@ -12,6 +12,9 @@ from sumsq.arrays import Floats, Ints
 # A NumPy array or a SciPy sparse array. Code that takes one uses only what both offer.
 Matrix = Any
 
+# Up to this many columns, sparse storage costs more in overhead than it saves.
+ALWAYS_DENSE = 48
+
 
 def assemble(
     rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int], sparse: bool
@@ -36,6 +39,10 @@ class Pieces:
 
     size: int
     batches: list[Ints]
+
+    @property
+    def large(self) -> bool:
+        return self.size > ALWAYS_DENSE
 
     @property
     def sparse(self) -> bool:
@@ -66,7 +73,7 @@ def find_pieces(group: Ints, columns: Ints, size: int) -> Pieces:
 
     Row i lies in `group[i]` of that factor and touches the columns `columns[:, i]`.
     """
-    if size <= 48:
+    if size <= ALWAYS_DENSE:
         return Pieces(size, [np.arange(size)[None]])
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components

@@ -59,7 +59,7 @@ class System:
             entries.append(tuple(part.ravel() for part in parts))
         size = self.pieces.size
         rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
-        return assemble(rows, columns, values, (size, size), sparse=size > 48)
+        return assemble(rows, columns, values, (size, size), self.pieces.large)
 
 
 def make_system(
@@ -81,7 +81,7 @@ def make_system(
     pieces = find_pieces(groups.of, index, size)
     shape = len(first) * q, size
     position = groups.of * q + np.arange(q)[:, None, None]
-    sparse = pieces.sparse or (size > 48 and 12 * q * index.size < shape[0] * size)
+    sparse = pieces.sparse or (pieces.large and 12 * q * index.size < shape[0] * size)
     along_z = assemble(position, index, axes[:, None] * z, shape, sparse)
     zz = assemble(index[:, None], index, z[:, None] * z, (size, size), pieces.sparse)
     zz = zz - along_z.T @ along_z

@@ -1,0 +1,34 @@
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+import sumsq as sq
+
+
+def test_a_hundred_thousand_complete_blocks():
+    blocks, rng = 100_000, np.random.default_rng(0)
+    y = rng.normal(size=(blocks, 3)) + rng.normal(size=(blocks, 1)) + np.array([0, 0.01, 0.02])
+    codes = {"block": np.arange(blocks).repeat(3), "treatment": np.tile(["a", "b", "c"], blocks)}
+    fit = sq.fit("y ~ factor(block) + treatment", {**codes, "y": y.ravel()})
+    residual = y - y.mean(axis=0) - y.mean(axis=1, keepdims=True) + y.mean()
+    ss = [y.size * y.mean(axis=1).var(), y.size * y.mean(axis=0).var(), np.square(residual).sum()]
+    for type in (1, 2, 3):
+        table = fit.anova(type)
+        assert table["df"][:3] == [blocks - 1, 2, 2 * (blocks - 1)]
+        assert table["ss"][:3] == approx(ss, rel=1e-9)
+    means, mse = fit.means("treatment"), ss[2] / (2 * blocks - 2)
+    assert means["estimate"] == approx(y.mean(axis=0))
+    assert means["se"] == approx([(mse / blocks) ** 0.5] * 3)
+    assert means.versus("a")["se"] == approx([(2 * mse / blocks) ** 0.5] * 2)
+    with pytest.raises(sq.LimitError, match="describe"):
+        fit.means("block")
+
+
+def test_a_million_groups():
+    groups, rng = 1_000_000, np.random.default_rng(1)
+    y = rng.normal(size=(groups, 2))
+    data = pl.DataFrame({"g": np.arange(groups).repeat(2), "y": y.ravel()})
+    row = sq.anova("y ~ factor(g)", data).row("g")
+    assert (row["df"], row["df_error"]) == (groups - 1, groups)
+    assert row["f"] == approx(2 * y.mean(axis=1).var(ddof=1) / y.var(axis=1, ddof=1).mean())

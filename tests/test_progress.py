@@ -1,0 +1,38 @@
+import io
+import sys
+
+import pytest
+
+from sumsq import progress
+from sumsq.threads import in_order
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("stream", "patience", "shown"),
+    [(Terminal, -1, True), (Terminal, 60, False), (io.StringIO, -1, False)],
+)
+def test_the_bar_shows_only_for_long_work_on_a_terminal(stream, patience, shown, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", stream())
+    monkeypatch.setattr(progress, "PATIENCE", patience)
+    monkeypatch.setenv("TERM", "xterm")
+    with progress.Progress("Reading rows", 10) as bar:
+        bar.advance(5)
+    assert ("Reading rows" in sys.stderr.getvalue()) == shown
+
+
+def test_an_interrupt_leaves_the_remaining_work_undone():
+    done = []
+
+    def work(piece):
+        done.append(piece)
+        if piece == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(in_order(work, range(10_000)))
+    assert len(done) < 40
