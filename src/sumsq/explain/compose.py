@@ -1,0 +1,109 @@
+"""Putting an explanation together."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from sumsq.design.coding import Coding
+from sumsq.design.reference import reference_point
+from sumsq.errors import OptionError, SumsqError, suggest
+from sumsq.explain.comparisons import Comparer, Comparison
+from sumsq.explain.document import Block, Section, document, section
+from sumsq.explain.explanation import Explanation
+from sumsq.explain.hypotheses import Hypotheses
+from sumsq.explain.regression import regression_sections
+from sumsq.explain.steps import steps_table
+from sumsq.explain.variation import variation_sections
+from sumsq.explain.worked_tests import compared_models, how_tested, other_test
+from sumsq.inference.anova import term_notes
+from sumsq.inference.terms import TYPE_NAMES, TermTest, require_testable, term_tests
+from sumsq.models.estimates import Model
+from sumsq.models.linear import LinearModel
+from sumsq.models.mixed.model import MixedModel
+from sumsq.tables import Table
+from sumsq.words import counted, quoted
+
+_MOST_WORKED = 8
+_ROUNDED = "Numbers are rounded only for display, so a sum may be off in its last digits."
+
+
+def explain(
+    model: Model, coding: Coding, term: str | None, type: int, inputs: tuple[Path, ...]
+) -> Explanation:
+    """The working behind the Type `type` table: for every term, or for the one named."""
+    require_testable(model, type)
+    point = reference_point(model.design, None)
+    rows = term_tests(model, type, point)
+    rows = rows if term is None else _named(rows, term)
+    comparisons = _comparisons(model, type, rows)
+    sums, r2 = variation_sections(model) if isinstance(model, LinearModel) else (None, None)
+    tests = _test_sections(model, type, point, rows, comparisons)
+    sections = [*regression_sections(model, coding), sums, *tests, r2]
+    notes = [*model.notes, *_notes(model, rows), _ROUNDED]
+    title = f"The regression behind the ANOVA of {model.dataset.response}"
+    inputs = tuple(path.absolute() for path in inputs)
+    steps = steps_table(model, type, rows, comparisons).from_inputs(inputs)
+    return Explanation(document(title, filter(None, sections), notes), steps, inputs)
+
+
+def _named(rows: Sequence[TermTest], term: str) -> list[TermTest]:
+    """The rows of the term, which is matched as a table's `row` matches it."""
+    names = list(dict.fromkeys(row.term for row in rows))
+    try:
+        name = Table({"term": names}, title="").row(term)["term"]
+    except SumsqError:
+        hint = suggest(term, names, "terms") or "It has none."
+        raise OptionError(f"{quoted(term)} is not a term of this model. {hint}") from None
+    return [row for row in rows if row.term == name]
+
+
+def _comparisons(model: Model, type: int, rows: Sequence[TermTest]) -> list[Comparison]:
+    """One for each row, or none where the tests are not classical."""
+    if not isinstance(model, LinearModel) or model.robust:
+        return []
+    comparer = Comparer(model, type)
+    worked, rest = rows[:_MOST_WORKED], rows[_MOST_WORKED:]
+    return [*map(comparer.compare, worked), *map(comparer.constrained, rest)]
+
+
+def _test_sections(
+    model: Model,
+    type: int,
+    point: Mapping[str, float],
+    rows: Sequence[TermTest],
+    comparisons: Sequence[Comparison],
+) -> Iterator[Section]:
+    if not rows:
+        return
+    method = how_tested(model, type, compared=bool(comparisons))
+    yield section(f"How each term is tested ({TYPE_NAMES[type]})", method)
+    by_counts = not isinstance(model, MixedModel) and rows[0].stratum.estimates.classical is None
+    hypotheses = {row.stratum: Hypotheses(row.stratum, type, point, by_counts) for row in rows}
+    for at, row in enumerate(rows[:_MOST_WORKED]):
+        comparison = comparisons[at] if comparisons else None
+        stratum = f", in the stratum {row.stratum.name}" if row.stratum.name else ""
+        blocks = _worked(model, row, hypotheses[row.stratum], comparison)
+        yield section(f"The test of {row.term}{stratum}", blocks)
+
+
+def _worked(
+    model: Model, row: TermTest, hypotheses: Hypotheses, comparison: Comparison | None
+) -> Iterator[Block]:
+    if not row.test.df:
+        yield (
+            f"There is nothing to test: in these data {row.term} is aliased with other terms, so "
+            "its row has 0 df and no F."
+        )
+        return
+    yield from hypotheses.describe(row)
+    yield from compared_models(comparison) if comparison else other_test(model, row, hypotheses)
+
+
+def _notes(model: Model, rows: Sequence[TermTest]) -> Iterator[str]:
+    # What the table says about its effect sizes has nothing to refer to here.
+    about_sizes = ("Effect sizes", "Partial η²")
+    yield from (note for note in term_notes(model, rows) if not note.startswith(about_sizes))
+    if len(rows) > _MOST_WORKED:
+        yield (
+            f"Only the first {_MOST_WORKED} of the {counted(len(rows), 'test')} are worked. Name a "
+            f"term to see its own, as in explain({quoted(rows[-1].term)})."
+        )

@@ -1,0 +1,121 @@
+"""A few rows of y and X: real ones where the data are short and at hand, or else cell averages."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sumsq.arrays import Floats, Ints
+from sumsq.data.frames import FrameSource
+from sumsq.data.loaded import Loaded
+from sumsq.data.pandas_frames import PandasSource
+from sumsq.design.coding import CodedDesign
+from sumsq.errors import SumsqError
+from sumsq.explain.cell_means import DesignCells
+from sumsq.explain.document import column, grid
+from sumsq.explain.wording import short
+from sumsq.models.estimates import Model
+from sumsq.models.repeated.model import RepeatedModel
+from sumsq.summary.revisit import Rows
+from sumsq.tables.display import Display, Shown
+from sumsq.tables.text import padded, width
+from sumsq.words import counted
+
+_MOST_ROWS_READ = 20_000
+_ROWS_IN_FULL, _ROWS_IF_ABRIDGED = 10, 6
+_TABLE_WIDTH = 80
+
+
+def rows_at_hand(model: Model) -> Rows | None:
+    """Every row, if reading them again costs next to nothing."""
+    source = model.dataset.source
+    if isinstance(source, str) or isinstance(model, RepeatedModel):
+        return None
+    local = isinstance(source, FrameSource | PandasSource | Loaded) or source.from_file
+    if not local or model.dataset.summary.ledger.read > _MOST_ROWS_READ:
+        return None
+    try:
+        return model.rows()
+    except SumsqError:
+        return None  # The rows have gone or changed. The summary is still that of the fit.
+
+
+def sample(coded: CodedDesign, rows: Rows) -> Ints:
+    """All the rows of short data, or else a few that lie in different cells where they can."""
+    if len(rows) <= _ROWS_IN_FULL:
+        return np.arange(len(rows))
+    cells = DesignCells.of(coded.design).groups.of[rows.cell]
+    order = cells.argsort(kind="stable")
+    turn = np.arange(len(rows)) - cells[order].searchsorted(cells[order])
+    return np.sort(order[turn.argsort(kind="stable")[:_ROWS_IF_ABRIDGED]])
+
+
+def real_rows(coded: CodedDesign, rows: Rows, chosen: Ints) -> Display:
+    """The chosen rows of y and X, beside their levels."""
+    cells, dataset = DesignCells.of(coded.design), coded.design.dataset
+    matrix = np.hstack([coded.encode(rows[at : at + 1]) for at in chosen.tolist()])
+    leading = _levels(cells, cells.groups.of[rows.cell[chosen]])
+    leading.append(column(f"y: {dataset.response}", map(short, rows.values[-1, chosen])))
+    title = "y and X" + _some_of(len(chosen), len(rows), "row")
+    return _abridged(title, leading, coded.names, matrix)
+
+
+def cell_rows(coded: CodedDesign) -> Display:
+    """The average row of y and X in the first few cells."""
+    cells, summary = DesignCells.of(coded.design), coded.design.dataset.summary
+    chosen = np.arange(len(cells) if len(cells) <= _ROWS_IN_FULL else _ROWS_IF_ABRIDGED)
+    matrix = _cleaned(cells.rows(chosen), coded.from_working()).T
+    counts = cells.groups.sum(summary.counts.astype(float))[chosen]
+    means = cells.means[-1, chosen] + summary.origin[-1]
+    leading = [
+        *_levels(cells, chosen),
+        column("rows", (f"{count:.0f}" for count in counts)),
+        column(f"y: {coded.design.dataset.response}", map(short, means)),
+    ]
+    average = "weighted average" if coded.design.dataset.recipe.weights else "average"
+    title = f"The {average} row of y and X"
+    if coded.design.factors:
+        title += " in each cell" + _some_of(len(chosen), len(cells), "cell")
+    return _abridged(title, leading, coded.names, matrix)
+
+
+def inverse_rows(coded: CodedDesign, rows: Rows, chosen: Ints, inverse: Floats) -> Display:
+    """The weight of each chosen row's y in each coefficient."""
+    inverse = np.where(np.abs(inverse) > 1e-12 * np.abs(inverse).max(1, keepdims=True), inverse, 0)
+    response = column(f"y: {coded.design.dataset.response}", map(short, rows.values[-1, chosen]))
+    title = "y and X⁺ transposed" + _some_of(len(chosen), len(rows), "row")
+    return _abridged(title, [response], coded.names, inverse[:, chosen])
+
+
+def _cleaned(left: Floats, right: Floats) -> Floats:
+    """The product, with exact zeros where only rounding is left."""
+    product = left @ right
+    size = np.abs(left).max(axis=1, keepdims=True) * np.abs(right).max(axis=0)
+    return np.where(np.abs(product) > 1e-13 * size, product, 0.0)
+
+
+def _levels(cells: DesignCells, chosen: Ints) -> list[Shown]:
+    pairs = zip(cells.design.factors.values(), cells.levels(chosen), strict=True)
+    return [column(factor.name, levels, numeric=False) for factor, levels in pairs][:4]
+
+
+def _some_of(shown: int, total: int, noun: str) -> str:
+    return "" if shown == total else f", for {shown} of the {counted(total, noun)}"
+
+
+def _abridged(title: str, leading: list[Shown], names: Sequence[str], matrix: Floats) -> Display:
+    """The table with as many of the matrix's columns as fit a terminal."""
+    columns = list(_fitting(leading, names, matrix))
+    if len(columns) < len(names):
+        title += f" (the first {len(columns)} of {len(names):,} columns)"
+        columns.append(column("...", ["..."] * matrix.shape[1]))
+    return grid(title, [*leading, *columns])
+
+
+def _fitting(leading: list[Shown], names: Sequence[str], matrix: Floats) -> Iterator[Shown]:
+    used = sum(width(padded(each)[0]) + 2 for each in leading)
+    for at, (name, values) in enumerate(zip(names, matrix, strict=True)):
+        shown = column(name, map(short, values))
+        used += width(padded(shown)[0]) + 2
+        if at >= 2 and used + (3 if at + 1 < len(names) else -2) > _TABLE_WIDTH:
+            return
+        yield shown

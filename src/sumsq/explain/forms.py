@@ -1,0 +1,146 @@
+"""A document as terminal text, Markdown, LaTeX and JSON."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterator
+
+from sumsq.explain.document import Block, Definitions, Document, Equation
+from sumsq.tables import Table, latex, markdown
+from sumsq.tables.text import as_text as table_text
+from sumsq.tables.text import width
+
+_WIDTH = 80
+_RELATION = re.compile(" ([=<>−]) ")
+
+
+def as_text(document: Document) -> str:
+    """Plain text, wrapped for a terminal."""
+    parts = [_underlined(document.title, "=")]
+    for section in document.sections:
+        parts += [_underlined(section.heading, "-"), *map(_text, section.blocks)]
+    if document.notes:
+        notes = (_wrapped(note, hanging=2) for note in document.notes)
+        parts += [_underlined("Notes", "-"), "\n".join(notes)]
+    return "\n\n".join(parts)
+
+
+def _underlined(heading: str, mark: str) -> str:
+    return f"{_wrapped(heading)}\n{mark * min(width(heading), _WIDTH)}"
+
+
+def _wrapped(text: str, indent: int = 0, hanging: int = 0) -> str:
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (indent + hanging),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _prose(text: str, indent: int = 0) -> str:
+    """Wrapped text that keeps 'r = 0.3' on one line, glued by a character that no document has."""
+    glued = _RELATION.sub(lambda found: f"\0{found[1]}\0", text)
+    return _wrapped(glued, indent).replace("\0", " ")
+
+
+def _text(block: Block) -> str:
+    match block:
+        case str():
+            return _prose(block)
+        case Equation():
+            return "\n".join(_wrapped(line, 4, 6) for line in block.lines)
+        case Definitions():
+            return "\n".join(f"{_wrapped(n, 2)}\n{_prose(text, 6)}" for n, text in block.entries)
+        case _:
+            return table_text(block)
+
+
+def as_markdown(document: Document) -> str:
+    """GitHub-flavoured Markdown."""
+    parts = [f"# {_inline(document.title)}"]
+    for section in document.sections:
+        parts += [f"## {_inline(section.heading)}", *map(_markdown, section.blocks)]
+    if document.notes:
+        parts += ["## Notes", *map(_markdown, document.notes)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _inline(text: str) -> str:
+    return markdown._BLOCK_MARK.sub(r"\1\\", markdown._escape(text.strip()))
+
+
+def _markdown(block: Block) -> str:
+    match block:
+        case str():
+            return _inline(block)
+        case Equation():
+            return "  \n".join(f"> {_inline(line)}" for line in block.lines)
+        case Definitions():
+            return "\n".join(f"- **{_inline(n)}**: {_inline(text)}" for n, text in block.entries)
+        case _:
+            return markdown.as_markdown(block).rstrip()
+
+
+def as_latex(document: Document) -> str:
+    """An unnumbered section that needs only the booktabs package."""
+    parts = [rf"\section*{{{latex._escape(document.title)}}}"]
+    for section in document.sections:
+        parts += [rf"\subsection*{{{latex._escape(section.heading)}}}"]
+        parts += ["\n".join(_latex(block)) for block in section.blocks]
+    if document.notes:
+        parts += [r"\subsection*{Notes}", *map(latex._escape, document.notes)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _latex(block: Block) -> Iterator[str]:
+    escape = latex._escape
+    match block:
+        case str():
+            yield escape(block)
+        case Equation():
+            yield r"\begin{quote}\raggedright"
+            yield " \\\\\n\\quad ".join(escape(line.strip()) for line in block.lines)
+            yield r"\end{quote}"
+        case Definitions():
+            yield r"\begin{itemize}"
+            yield from (rf"\item \textbf{{{escape(n)}}}: {escape(t)}" for n, t in block.entries)
+            yield r"\end{itemize}"
+        case _:
+            # A float could drift away from the sentence that introduces it.
+            lines = latex.as_latex(block).splitlines()
+            start = next(at for at, line in enumerate(lines) if line.startswith(r"\begin{tabular}"))
+            yield rf"\begin{{center}}\small {escape(block.title)}\par\nopagebreak\smallskip"
+            yield from lines[start : lines.index(r"\end{tabular}") + 1]
+            yield r"\end{center}"
+
+
+def as_json(document: Document, steps: Table) -> str:
+    """The shape of a table's JSON, with `steps` as the rows and the text under `sections`."""
+    sections = [
+        {"heading": section.heading, "blocks": list(map(_record, section.blocks))}
+        for section in document.sections
+    ]
+    rows = json.loads(steps.to_json())["rows"]
+    whole = {"title": document.title, "rows": rows, "notes": document.notes, "sections": sections}
+    return json.dumps(whole) + "\n"
+
+
+def _record(block: Block) -> dict[str, object]:
+    match block:
+        case str():
+            return {"kind": "paragraph", "text": block}
+        case Equation():
+            return {"kind": "equation", "text": " = ".join(block.sides)}
+        case Definitions():
+            entries = [{"name": name, "text": text} for name, text in block.entries]
+            return {"kind": "definitions", "entries": entries}
+        case _:
+            return {
+                "kind": "table",
+                "title": block.title,
+                "headers": [column.header for column in block.columns],
+                "rows": list(zip(*(column.cells for column in block.columns), strict=True)),
+            }

@@ -1,0 +1,136 @@
+"""How the total sum of squares splits, and what R² makes of that."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sumsq.explain.document import Block, Section, definitions, equation, section
+from sumsq.explain.wording import number, ratio, short, verdict
+from sumsq.inference.summaries import stats_table
+from sumsq.models.linear import LinearModel
+
+Stats = Mapping[str, Any]
+
+
+def variation_sections(model: LinearModel) -> tuple[Section, Section | None]:
+    """The sums of squares, and R² unless the model is only a mean."""
+    stats = stats_table(model.under("classical")).row()
+    r2 = (
+        section("R², and what chance alone gives", _r2(model, stats)) if stats["df_model"] else None
+    )
+    return section("The sums of squares", _sums(model, stats)), r2
+
+
+def _sums(model: LinearModel, stats: Stats) -> Iterator[Block]:
+    total, explained, error = (number(stats[f"ss_{name}"]) for name in ("total", "model", "error"))
+    weighted = "weighted " if model.dataset.recipe.weights else ""
+    centre = "0" if model.constant is None else f"the {weighted}grand mean"
+    yield "The residuals are at right angles to every column of X, so by Pythagoras' theorem" + (
+        ", with each square multiplied by its row's weight," if weighted else ""
+    )
+    yield equation("SS total", "SS model + SS residual")
+    yield equation(total, f"{explained} + {error}")
+    if _one_way(model):
+        between, within = (
+            "Also called SS between groups.",
+            "Also called SS within groups, or error.",
+        )
+    else:
+        between = "Also called the regression SS or, in a one-way ANOVA, SS between."
+        within = "Also called SS error or, in a one-way ANOVA, SS within."
+    yield definitions(
+        [
+            (
+                f"SS total, on {model.total[0]} df",
+                f"Sums the squared distances of y from {centre}.",
+            ),
+            (
+                f"SS model, on {stats['df_model']} df",
+                f"Sums the squared distances of the fitted values from {centre}. {between}",
+            ),
+            (
+                f"SS residual, on {stats['df_error']} df",
+                f"Sums the squared distances of y from the fitted values. {within}",
+            ),
+        ]
+    )
+    if model.constant is None:
+        yield "The model has no constant, so the distances are from 0 and not from the mean."
+
+
+def _one_way(model: LinearModel) -> bool:
+    dataset = model.dataset
+    return len(dataset.factors) == 1 and not dataset.recipe.predictors
+
+
+def _r2(model: LinearModel, stats: Stats) -> Iterator[Block]:
+    yield "R² is the share of the total that the model accounts for:"
+    shares = f"{number(stats['ss_model'])} / {number(stats['ss_total'])}"
+    yield equation("R²", "SS model / SS total", shares, number(stats["r2"]))
+    yield _other_names(model, stats)
+    yield from _overall_f(model, stats)
+    yield from _by_chance(model, stats)
+
+
+def _other_names(model: LinearModel, stats: Stats) -> str:
+    if model.constant is None:
+        return (
+            "With no constant in the model this R² is uncentred. It is not in general the squared "
+            "correlation of y with the fitted values, and cannot be compared with a centred R²."
+        )
+    weighted = "weighted " if model.dataset.recipe.weights else ""
+    correlation = (
+        f"It is also the square of the {weighted}correlation between y and the fitted values, "
+        f"r = {number(stats['r'])}."
+    )
+    if not stats["r2"]:
+        correlation = "The fitted values are all the same, so they have no correlation with y."
+    if _one_way(model):
+        return f"In a one-way ANOVA it goes by the name η² (eta squared). {correlation}"
+    return (
+        f"{correlation} In a one-way ANOVA it would be called η² (eta squared); in general η² is "
+        "one term's share of the total, and R² is the whole model's."
+    )
+
+
+def _symbols(model: LinearModel) -> tuple[str, str]:
+    """The model's df and the total df, in terms of the rank k and the n rows."""
+    return ("k", "n") if model.constant is None else ("(k − 1)", "(n − 1)")
+
+
+def _overall_f(model: LinearModel, stats: Stats) -> Iterator[Block]:
+    r2, df, df_error = number(stats["r2"]), stats["df_model"], stats["df_error"]
+    rest = number(stats["ss_error"] / stats["ss_total"])
+    kind = "F" if model.classical else "classical F, which assumes one error variance,"
+    yield (
+        f"With n = {stats['n']} rows and rank k = {stats['rank']}, the {kind} for the whole model "
+        "follows from R² alone:"
+    )
+    yield equation(
+        "F",
+        f"(R² / {_symbols(model)[0]}) / ((1 − R²) / (n − k))",
+        f"({r2} / {df}) / ({rest} / {df_error})",
+        ratio(stats["f"]),
+    )
+    if len(model.dataset.formula.fixed.terms) > 1 and model.classical:
+        yield f"So for all the terms together, {verdict(stats['f'], df, df_error)}."
+
+
+def _by_chance(model: LinearModel, stats: Stats) -> Iterator[Block]:
+    df, df_error, (above, below) = stats["df_model"], stats["df_error"], _symbols(model)
+    mean, r2 = number(df / (df + df_error)), number(stats["r2"])
+    null = "every true mean is 0" if model.constant is None else "y is unrelated to the predictors"
+    spread = "as precise as the weights say" if model.dataset.recipe.weights else "of one variance"
+    yield (
+        f"R² is above 0 even by chance. If {null}, and the errors are independent, normal and "
+        f"{spread}, R² has this distribution, with mean m:"
+    )
+    shape = f"Beta({short(df / 2)}, {short(df_error / 2)})"
+    yield equation(f"Beta({above} / 2, (n − k) / 2)", shape)
+    yield equation("m", f"{above} / {below}", f"{df} / {df + df_error}", mean)
+    yield "Adjusted R² takes that away and rescales, so that by chance it averages 0:"
+    yield equation(
+        "adjusted R²",
+        "(R² − m) / (1 − m)",
+        f"({r2} − {mean}) / (1 − {mean})",
+        number(stats["adj_r2"]),
+    )

@@ -1,0 +1,194 @@
+"""The arithmetic of one row's F: a comparison of models, or whatever the fit tests instead."""
+
+import math
+from collections.abc import Iterator
+
+from sumsq.explain.comparisons import Comparison, Fitted
+from sumsq.explain.document import Block, definitions, equation
+from sumsq.explain.hypotheses import Hypotheses
+from sumsq.explain.wording import conclusion, number, ratio, verdict
+from sumsq.formula.terms import members
+from sumsq.inference.terms import TermTest
+from sumsq.inference.testing import Test
+from sumsq.models.estimates import Model
+from sumsq.models.linear import LinearModel
+from sumsq.models.mixed.model import MixedModel
+from sumsq.models.repeated.model import RepeatedModel
+from sumsq.models.strata import StrataModel
+from sumsq.words import counted
+
+_WALD = (
+    "Each row is a Wald test instead. Write its hypothesis as Lβ = 0, and let C be the estimated "
+    "covariance of b. Then W = (Lb)′(LCL′)⁻¹(Lb) measures how far the estimates are from the "
+    "hypothesis, in squared standard errors."
+)
+_ADJUSTED_FOR = {
+    1: "Type I adds each term to those before it.",
+    2: "Type II adds each term to all those that do not contain it.",
+    3: "Type III keeps every other term in the model.",
+}
+
+
+def how_tested(model: Model, type: int, *, compared: bool) -> Iterator[Block]:
+    """The method that all the rows share. They are `compared` when it is the textbook one."""
+    if compared:
+        yield (
+            "Each F compares two regressions: the complete model, and a restricted one in which "
+            "the null hypothesis is true. Their residual sums of squares are SSc and SSr, and "
+            "their ranks (numbers of independent columns) are kc and kr. The restricted model "
+            "cannot fit better; F asks whether it fits worse by more than noise would explain. "
+            f"Here n = {model.dataset.n}."
+        )
+        yield equation("F", "((SSr − SSc) / (kc − kr)) / (SSc / (n − kc))")
+    else:
+        yield from _instead(model)
+    if len(model.dataset.formula.fixed.terms) > 1:
+        yield _ADJUSTED_FOR[type]
+
+
+def _instead(model: Model) -> Iterator[str]:
+    if isinstance(model, RepeatedModel):
+        yield (
+            "One subject's rows are not independent, so there is no single residual to test every "
+            "term against. A between-subject term is tested on the subjects' averages. A term with "
+            "a within factor is tested on contrasts within each subject, against how much those "
+            "contrasts vary between subjects beyond what the model explains."
+        )
+    elif isinstance(model, StrataModel):
+        yield (
+            "Error() splits the variation into strata: between the groups that it names, and "
+            "within them. The regression is fitted in each stratum separately, and a term is "
+            "tested against the residual of the stratum that it lies in."
+        )
+    elif isinstance(model, MixedModel):
+        yield (
+            "A mixed model has several sources of error, so its F is not a ratio of residual sums "
+            f"of squares, and its total does not split into parts for the terms. {_WALD}"
+        )
+        yield (
+            f"C follows from the estimated variances, and the error df are {model.ddf.title()}'s "
+            "approximation, which allows for those variances being estimates."
+        )
+    elif isinstance(model, LinearModel):
+        yield (
+            "Comparing residual sums of squares assumes independent errors of one variance, and "
+            f"this fit does not. {_WALD}"
+        )
+        yield _covariance(model)
+
+
+def _covariance(model: LinearModel) -> str:
+    if model.cluster:
+        return (
+            f"C is the CR1 sandwich estimate, which lets the errors within a level of "
+            f"{model.cluster} be correlated. The error df are the number of clusters less 1."
+        )
+    if model.vcov == "welch":
+        return (
+            "C uses each cell's own variance. The divisor of W and the error df are Welch's "
+            "(Johansen's, beyond one factor), and allow for those variances being estimates."
+        )
+    return (
+        f"C is the {model.vcov} sandwich estimate, which takes each row's variance from its own "
+        "squared residual. The error df are the usual residual df."
+    )
+
+
+def compared_models(comparison: Comparison) -> Iterator[Block]:
+    """The models of a classical F, and the F from their residual SS and ranks."""
+    smaller, larger, complete = comparison.smaller, comparison.larger, comparison.complete
+    if larger == complete:
+        entries = [_entry("Restricted", "r", smaller), _entry("Complete", "c", complete)]
+        yield definitions(entries)
+        symbols = []
+    else:
+        yield (
+            "The numerator compares two models that are both smaller than the complete one. The "
+            "denominator is still the complete model's error."
+        )
+        entries = [_entry("Restricted", "r", smaller), _entry("With the term", "t", larger)]
+        yield definitions([*entries, _entry("Complete", "c", complete)])
+        symbols = ["((SSr − SSt) / (kt − kr)) / (SSc / (n − kc))"]
+    error = number(complete.ss)
+    yield equation(
+        "F",
+        *symbols,
+        f"(({number(smaller.ss)} − {number(larger.ss)}) / ({larger.rank} − {smaller.rank})) / "
+        f"({error} / ({comparison.n} − {complete.rank}))",
+        f"({number(comparison.ss)} / {comparison.df}) / ({error} / {comparison.df_error})",
+        ratio(comparison.f),
+    )
+    yield conclusion(comparison.f, comparison.df, comparison.df_error)
+
+
+def _entry(role: str, mark: str, model: Fitted) -> tuple[str, str]:
+    name = model.formula or "the complete model, constrained to obey the hypothesis"
+    return (
+        f"{role}: {name}",
+        f"Residual SS{mark} = {number(model.ss)}, rank k{mark} = {model.rank}.",
+    )
+
+
+def other_test(model: Model, row: TermTest, hypotheses: Hypotheses) -> Iterator[Block]:
+    """The F of a row that is not a comparison with the complete model's residual SS."""
+    test = row.test
+    if not math.isnan(test.ss_error):
+        yield from _own_error(model, row)
+    elif math.isnan(test.f):
+        yield "This fit gives no test of it; the notes say why."
+    else:
+        yield from _wald(row, hypotheses)
+
+
+def _own_error(model: Model, row: TermTest) -> Iterator[Block]:
+    test = row.test
+    if not test.df_error:
+        yield "Its stratum has no degrees of freedom left for error, so there is no F."
+        return
+    yield (
+        f"Imposing it adds {number(test.ss)} to the residual SS, on {test.df} df. The error is "
+        f"{_error_name(model, row)}: {number(test.ss_error)}, on {test.df_error:.0f} df."
+    )
+    numbers = f"({number(test.ss)} / {test.df}) / ({number(test.ss_error)} / {test.df_error:.0f})"
+    yield equation("F", "(SS / df) / (SS error / df error)", numbers, ratio(test.f))
+    if test.epsilon < 1:
+        yield (
+            "That F assumes sphericity: equal variances and no correlation among the orthonormal "
+            "contrasts. To allow for departures, both df are multiplied by the Greenhouse-Geisser "
+            f"ε = {number(test.epsilon)}."
+        )
+    yield conclusion(test.f, test.df * test.epsilon, test.df_error * test.epsilon)
+
+
+def _error_name(model: Model, row: TermTest) -> str:
+    if not isinstance(model, RepeatedModel):
+        return f"the residual SS of the stratum {row.stratum.name}"
+    design = model.design
+    within = design.layout.terms[design.labels.index(row.term)] & model.within_factors
+    names = ":".join(design.variables[at].label for at in members(within))
+    return f"the subject-by-{names} residual SS" if names else "the residual SS between subjects"
+
+
+def _wald(row: TermTest, hypotheses: Hypotheses) -> Iterator[Block]:
+    test, divisor = row.test, _divisor(row, hypotheses)
+    wald = ratio(test.f * test.df * divisor)
+    yield f"It makes {counted(test.df, 'constraint')}, so df = {test.df}, and W = {wald}."
+    if math.isclose(divisor, 1):
+        yield equation("F", "W / df", f"{wald} / {test.df}", ratio(test.f))
+    else:
+        numbers = f"{wald} / ({test.df} × {number(divisor)})"
+        yield equation("F", "W / (df × small-sample divisor)", numbers, ratio(test.f))
+    yield conclusion(test.f, test.df, test.df_error) + _classical(test, row.sums)
+
+
+def _divisor(row: TermTest, hypotheses: Hypotheses) -> float:
+    estimates, absorbed = row.stratum.estimates, row.stratum.absorbed
+    if absorbed and absorbed.robust and absorbed.label == row.term:
+        return absorbed.robust[1].divisor
+    return estimates.rule.joint(hypotheses.matrices[row.term] @ estimates.root).divisor
+
+
+def _classical(test: Test, sums: Test) -> str:
+    if sums is test or math.isnan(sums.f):
+        return ""
+    return f" The classical test would give {verdict(sums.f, sums.df, sums.df_error)}."
