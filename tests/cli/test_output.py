@@ -64,6 +64,21 @@ def test_an_input_is_never_written_over(refusal, line, name):
     assert Path(name).read_bytes() == before
 
 
+def test_an_explanation_as_a_document_or_as_numbers(run):
+    worked = sq.fit("gpa ~ seat", "examples/gpa.csv").explain("seat")
+    assert run(f"explain {GPA} --term seat").out.strip() == worked.to_text().strip()
+    assert run(f"explain {GPA} --term seat --format csv").out == worked.steps.to_csv()
+    run(f"explain {GPA} --term seat -o worked.md")
+    assert Path("worked.md").read_text("utf-8") == worked.to_markdown()
+
+
+def test_a_report_never_replaces_a_stacked_input(refusal):
+    Path("wide.csv").rename("wide.html")
+    assert "it is the input" in refusal(
+        "report wide.html 'value ~ name' --stack t1,t2 -o wide.html"
+    )
+
+
 def test_labels_are_not_markup(run):
     out = run("means - 'y ~ g'", b"g,y\n[red],1\n[red],2\n[/b],4\n[/b],6\n").out
     assert "[red]" in out

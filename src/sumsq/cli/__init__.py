@@ -1,5 +1,6 @@
 """The `sumsq` command. It turns options into calls of the public API, and holds no statistics."""
 
+import gc
 from collections.abc import Sequence
 
 from sumsq.cli.app import make_app
@@ -15,6 +16,9 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or those of the process, and give its exit status."""
+    if arguments is None:
+        # Collecting what the imports made, as Python does on exit, takes longer than a small fit.
+        gc.freeze()
     try:
         make_app()(args=arguments, prog_name="sumsq")
     except SystemExit as ending:

@@ -10,7 +10,7 @@ from dataclasses import is_dataclass
 from typing import Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperArgument, TyperCommand
 
 Command = Callable[..., None]
 
@@ -62,9 +62,10 @@ class SectionedCommand(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                usual = f"{parameter.param_type_name.title()}s"
-                heading = getattr(parameter, "rich_help_panel", None) or usual
+            if isinstance(parameter, TyperArgument):
+                sections["Arguments"].append((str(parameter.metavar), str(parameter.help)))
+            elif record := parameter.get_help_record(ctx):
+                heading = getattr(parameter, "rich_help_panel", None) or "Options"
                 sections.setdefault(heading, []).append(record)
         for heading, records in sections.items():
             if records:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import sumsq as sq
 from sumsq.cli.declaring import argument, option
 from sumsq.cli.inputs import Input
-from sumsq.cli.values import assignments, given, items
+from sumsq.cli.values import assignments, given, items, refuse
 
 _model = partial(option, section="The model")
 
@@ -49,5 +49,14 @@ class ModelOptions:
         return given(**vars(self) | lists)
 
     def fit(self, formula: str, source: Input) -> sq.Fit:
+        """The fit. The library cannot tell a default that was typed, so that is checked here."""
         keywords = self.keywords
+        if not is_mixed(formula):
+            reason = "is for mixed models, with a term such as (1 | g). Remove it."
+            refuse(reason, method=self.method, ddf=self.ddf)
         return sq.fit(formula, source.data, **keywords)
+
+
+def is_mixed(formula: str) -> bool:
+    """Whether the formula has random effects: a bar outside backticks."""
+    return "|" in "".join(formula.split("`")[::2])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from sumsq import Table
 from sumsq.cli.declaring import option
@@ -13,6 +13,12 @@ from sumsq.cli.wording import in_options
 from sumsq.errors import OptionError, choice
 from sumsq.saving import write_whole
 from sumsq.words import listing, printable, quoted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FIGURES = (".png", ".svg", ".pdf")
+_PRINT_DPI = 300
 
 
 @dataclass(frozen=True)
@@ -49,14 +55,9 @@ class Output:
     ] = None
 
     def __post_init__(self) -> None:
-        if self.format is None:
-            return
-        suffixes = _FORMATS[choice("--format", self.format, _FORMATS)].suffixes
-        if self.output is not None and Path(self.output).suffix.lower() not in suffixes:
-            raise OptionError(
-                f"--format {self.format} does not suit {quoted(self.output)}. End the name with "
-                f"{listing(suffixes, last='or')}, or remove --format."
-            )
+        if self.format is not None:
+            suffixes = _FORMATS[choice("--format", self.format, _FORMATS)].suffixes
+            require_suffix(f"With --format {self.format}, --output", self.output, suffixes)
 
     @property
     def name(self) -> str | None:
@@ -99,6 +100,20 @@ class Output:
     def _joined(self, tables: Sequence[Table]) -> str:
         render = _FORMATS[self.name or "text"].render
         return "\n".join(render(table).removesuffix("\n") + "\n" for table in tables)
+
+
+def require_suffix(option: str, path: str | None, suffixes: Sequence[str]) -> None:
+    """Refuse the name of a file that cannot be written, before any work is done."""
+    if path is not None and Path(path).suffix.lower() not in suffixes:
+        raise OptionError(
+            f"{option} needs a file name that ends with {listing(suffixes, last='or')}, "
+            f"not {quoted(path)}."
+        )
+
+
+def save_figure(figure: "Figure", path: str, inputs: tuple[Path, ...]) -> None:
+    """Write the figure in the format of its suffix."""
+    write_whole(path, lambda draft: figure.savefig(draft, dpi=_PRINT_DPI), inputs=inputs)
 
 
 def _reworded(table: Table) -> Table:

@@ -61,6 +61,10 @@ def anova(
         options = _fixed_only("MANOVA", model, tests) | given(type=type, statistic=statistic)
         table = sq.manova(formula, source.data, **options)
     else:
+        if model.subject is None and model.within is None:
+            refuse("is for repeated measures, with --subject and --within.", correction=correction)
+        if permutations is None:
+            refuse("goes with --permutations.", seed=seed)
         table = model.fit(formula, source).anova(**given(type=type), **tests)
     destination.write([table], source.paths)
 

@@ -11,7 +11,7 @@ from sumsq.cli.output import Output
 
 def compare(
     source: Input,
-    formulas: Annotated[list[str], argument("FORMULA FORMULA...", "Two or more, each in quotes.")],
+    formulas: Annotated[list[str], argument("FORMULAS", "Two or more, each in quotes.")],
     model: ModelOptions,
     destination: Output,
 ) -> None:

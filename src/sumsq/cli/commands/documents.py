@@ -6,8 +6,10 @@ from typing import Annotated
 from sumsq.cli.declaring import option
 from sumsq.cli.inputs import Input
 from sumsq.cli.model import Formula, ModelOptions, Type
+from sumsq.cli.output import Output, require_suffix
 from sumsq.cli.streams import show, tell
 from sumsq.cli.values import given
+from sumsq.errors import OptionError
 from sumsq.saving import write_whole
 from sumsq.words import quoted
 
@@ -16,16 +18,27 @@ def explain(
     source: Input,
     formula: Formula,
     model: ModelOptions,
+    destination: Output,
     term: Annotated[str | None, option("NAME", "Work through this term only.")] = None,
     type: Type = None,
 ) -> None:
     """Work through the regression behind the table.
 
+    CSV, TSV, xlsx and Parquet get only the numbers behind each F.
+
     \b
     Example:
       sumsq explain examples/gpa.csv "gpa ~ seat"
     """
-    show(str(model.fit(formula, source).explain(term, **given(type=type))))
+    if destination.name == "apa":
+        raise OptionError("An explanation has no APA form. Use `sumsq anova --format apa`.")
+    explanation = model.fit(formula, source).explain(term, **given(type=type))
+    if destination.name in (None, "csv"):
+        destination.write([explanation.steps], source.paths)
+    elif destination.output is not None:
+        write_whole(destination.output, explanation.save, inputs=source.paths)
+    else:
+        show(getattr(explanation, f"to_{destination.name}")(), as_file=destination.name != "text")
 
 
 def report(
@@ -41,6 +54,7 @@ def report(
     Example:
       sumsq report examples/gpa.csv "gpa ~ seat" -o gpa.html
     """
+    require_suffix("--output", output, (".html", ".htm"))
     fit = model.fit(formula, source)
 
     def write(draft: Path) -> None:

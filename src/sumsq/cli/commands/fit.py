@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 from sumsq import Fit, Table
 from sumsq.cli.declaring import option
-from sumsq.cli.figures import require_figure_name, save_figure
 from sumsq.cli.inputs import Input
-from sumsq.cli.model import Formula, Level, ModelOptions, Seed, Type
-from sumsq.cli.output import Output
+from sumsq.cli.model import Formula, Level, ModelOptions, Seed, Type, is_mixed
+from sumsq.cli.output import FIGURES, Output, require_suffix, save_figure
 from sumsq.cli.values import given, items, refuse
 from sumsq.errors import choice
 from sumsq.words import listing
@@ -84,10 +83,10 @@ def fit(
     asked = [*(f"--show {name}" for name in shown), *others]
     destination.require_room(len(asked))
     _require_used(options, [*asked, "--plot"] if plot else asked)
-    require_figure_name(plot)
+    require_suffix("--plot", plot, FIGURES)
 
     fitted, inputs = model.fit(formula, source), source.paths
-    if usual and destination.holds_findings and _is_mixed(formula):
+    if usual and destination.holds_findings and is_mixed(formula):
         shown.append("variance-components")
     tables = [_SHOWN[name][0](fitted, **_taken(f"--show {name}", options)) for name in shown]
     if test:
@@ -111,10 +110,6 @@ def _require_used(options: Mapping[str, Any], asked: list[str]) -> None:
         if not set(users) & set(asked):
             typed = "no_random" if name == "random" else name
             refuse(f"goes with {listing(users, last='or')}.", **{typed: True})
-
-
-def _is_mixed(formula: str) -> bool:
-    return "|" in "".join(formula.split("`")[::2])
 
 
 def _new_rows(name: str, source: Input) -> Input:

@@ -6,10 +6,9 @@ from typing import Annotated, get_args
 
 from sumsq import Fit, Means, Table
 from sumsq.cli.declaring import argument, option
-from sumsq.cli.figures import require_figure_name, save_figure
 from sumsq.cli.inputs import Input
 from sumsq.cli.model import Formula, Level, ModelOptions
-from sumsq.cli.output import Output
+from sumsq.cli.output import FIGURES, Output, require_suffix, save_figure
 from sumsq.cli.values import contrasts, given, items, points, refuse
 from sumsq.data.names import folded
 from sumsq.design.grid import Weighting
@@ -78,7 +77,7 @@ def means(
     model: ModelOptions,
     destination: Output,
     factors: Annotated[
-        list[str] | None, argument("[FACTOR]...", "Default: the model's only factor.")
+        list[str] | None, argument("FACTOR", "Default: the model's only factor.")
     ] = None,
     factor: Annotated[list[str] | None, option("LIST", "Another way to give FACTOR.")] = None,
     by: Annotated[list[str] | None, option("LIST", "Repeat within each level of these.")] = None,
@@ -105,7 +104,7 @@ def means(
       sumsq means examples/doxorubicin_synthetic.csv "count ~ factor(dose) * serum" dose --by serum
     """
     destination.require_room(comparisons.count + simple_effects)
-    require_figure_name(plot)
+    require_suffix("--plot", plot, FIGURES)
     if simple_effects:
         refuse("does not apply to --simple-effects.", slope=slope)
         if not comparisons.count and not plot:
