@@ -113,10 +113,22 @@ def without_missing(values: pl.Series, missing: Sequence[str]) -> pl.Series:
     """`values` with null for NaN and for the numbers in `missing`: -999 also covers -999.0."""
     if values.dtype.is_float() and values.is_nan().any():
         values = values.fill_nan(None)
-    codes = [float(plain(code, mark_shown([code]) or ".")) for code in missing if is_number(code)]
-    if not codes:
+    if not (codes := _codes(missing)):
         return values
     return values.set(values.cast(pl.Float64).is_in(codes).fill_null(False), None)
+
+
+def missing_as_null(frame: pl.LazyFrame, missing: Sequence[str]) -> pl.LazyFrame:
+    """A frame whose columns already have types, with null for the values in `missing`."""
+    kept = []
+    for index, dtype in enumerate(frame.collect_schema().dtypes() if missing else ()):
+        column = pl.nth(index)
+        if dtype.is_numeric():
+            kept.append(pl.when(~column.cast(pl.Float64).is_in(_codes(missing))).then(column))
+        elif dtype in (pl.String, pl.Categorical, pl.Enum):
+            text = column.cast(pl.String).str.strip_chars()
+            kept.append(pl.when(~text.is_in(list(missing))).then(column))
+    return frame.with_columns(kept) if kept else frame
 
 
 def plain(value: str, decimal: str) -> str:
@@ -132,6 +144,10 @@ def ambiguous(name: str, where: str, value: str) -> DataError:
         f"{quoted(name)} has {quoted(value)} in {where}, which could mean {plain(value, '.')} or "
         f'{plain(value, ",")}. Give the decimal mark: decimal="." or decimal=",".'
     )
+
+
+def _codes(missing: Sequence[str]) -> list[float]:
+    return [float(plain(code, mark_shown([code]) or ".")) for code in missing if is_number(code)]
 
 
 def _replacements(decimal: str) -> dict[str, str]:

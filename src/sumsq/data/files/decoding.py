@@ -10,12 +10,9 @@ from sumsq.errors import DataError
 
 BLOCK_BYTES = 1 << 22
 
-# Single-byte encodings differ too little to be told apart from a few labels, so the choice is
-# among the Unicode forms and one usual encoding for each script.
-_ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1251", "cp932", "gb18030"),
-]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_OTHER_SCRIPTS = ["cp1252", "cp1251", "cp932", "gb18030"]
+_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}")
 _UTF8_LETTER = re.compile(rb"\xc3[\x80-\xbf]")
 
 
@@ -41,8 +38,8 @@ def blocks(file: File) -> Generator[bytes, None, None]:
 def not_a_table(file: File) -> DataError:
     """The error for bytes that are no table at all."""
     return DataError(
-        f"{file.name} is not text, Parquet, a workbook, or an SPSS, Stata or SAS file. "
-        "Save it as CSV, or give encoding= if it is text."
+        f"{file.name} is not text in a usual encoding, Parquet, a workbook, or an SPSS, Stata or "
+        "SAS file. Save it as CSV in UTF-8, or give encoding= if it is text."
     )
 
 
@@ -88,13 +85,8 @@ def _encoding(file: File, raw: bytes) -> str:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    if b"\0" in raw:
-        sample = raw[: 1 << 16]
-    else:
-        # Digits and separators only dilute the evidence.
-        words = re.findall(rb"[^\n\r\t,;\"]+", raw)
-        sample = b" ".join(dict.fromkeys(word for word in words if not word.isascii()))
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    sample, candidates = _evidence(raw)
+    match = from_bytes(sample, cp_isolation=candidates, threshold=1.0).best()
     if match is None:
         raise not_a_table(file)
     if match.encoding == "cp1252" and _UTF8_LETTER.search(raw):
@@ -104,6 +96,18 @@ def _encoding(file: File, raw: bytes) -> str:
             "or give encoding=."
         )
     return match.encoding
+
+
+def _evidence(raw: bytes) -> tuple[bytes, list[str]]:
+    """What to judge the encoding by, and the encodings to choose among.
+
+    A few accents fit almost any encoding, so other scripts need whole words outside ASCII.
+    """
+    if b"\0" in raw:
+        return raw[: 1 << 16], _WIDE
+    fields = re.findall(rb'[^\n\r\t,;"]+', raw)
+    sample = b" ".join(dict.fromkeys(field for field in fields if not field.isascii()))
+    return sample, _OTHER_SCRIPTS if _FOREIGN_WORD.search(sample) else ["cp1252"]
 
 
 def _is_utf8(raw: bytes) -> bool:

@@ -12,14 +12,12 @@ from sumsq.data.files.decoding import blocks
 from sumsq.data.files.dialect import declared_separator, find_separator
 from sumsq.data.files.file import File
 from sumsq.data.files.footer import without_footer
-from sumsq.data.files.header import Row, find_header, is_units
+from sumsq.data.files.header import FOOTER_ROWS, SAMPLE_ROWS, Row, find_header, is_units
 from sumsq.data.files.records import Shape, lines_of, open_quote, split_rows
 from sumsq.data.files.regular import RegularBlocks
 from sumsq.data.files.typed import Chunk, Dtypes, TypedSource
 
-SAMPLE_LINES = 500
 _SAMPLE_BYTES = 1 << 20
-_FOOTER_LINES = 50
 
 
 def open_text(file: File, wanted: Sequence[str], *, one_of_many: bool = False) -> TypedSource:
@@ -111,14 +109,14 @@ def _chunk(rows: Sequence[Row], dtypes: Dtypes) -> Chunk:
 
 def _first_lines(file: File) -> tuple[list[str], bool]:
     """The lines that show the layout, and whether they are the whole file."""
-    count = SAMPLE_LINES + (file.header or 0)
+    count = SAMPLE_ROWS + (file.header or 0)
     with closing(blocks(file)) as stream:
         block = next(stream, b"")
         if len(block) < _SAMPLE_BYTES:
             block += next(stream, b"")
         # Stopping short of the end keeps a footer out of the sample.
         end = _after_lines(block, count)
-        if _after_lines(block, count + _FOOTER_LINES) == len(block) and not next(stream, b""):
+        if _after_lines(block, count + FOOTER_ROWS) == len(block) and not next(stream, b""):
             return lines_of(block), True
     return lines_of(block[:end]), False
 
@@ -145,7 +143,7 @@ def _with_last(stream: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
             held = b""
         held += block
     end = len(held.rstrip(b'\n\t ,;|"'))
-    for _ in range(_FOOTER_LINES):
+    for _ in range(FOOTER_ROWS):
         end = max(held.rfind(b"\n", 0, end), 0)
     if end:
         yield held[: end + 1], False

@@ -11,7 +11,7 @@ from numbers import Real
 from pathlib import Path
 from typing import BinaryIO
 
-from sumsq.errors import DataError, OptionError, choice, suggest, whole_number
+from sumsq.errors import DataError, OptionError, SumsqError, choice, suggest, whole_number
 from sumsq.words import label, quoted
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -121,6 +121,20 @@ class File:
             yield
         except OSError as error:
             raise DataError(f"{self.name} cannot be read: {error.strerror or error}.") from error
+
+    @contextmanager
+    def parsing(self, kind: str) -> Iterator[None]:
+        """Turns a library's complaints about a damaged file into an error that names the file."""
+        try:
+            yield
+        except (SumsqError, KeyboardInterrupt, SystemExit, MemoryError):
+            raise
+        except BaseException as error:  # A panic in Rust is not an Exception.
+            reason = str(error).strip().split("\n")[0].rstrip(".")
+            raise DataError(
+                f"{self.name} cannot be read as {kind}: {reason}. If it is damaged or protected "
+                "by a password, save it again, or save it as CSV."
+            ) from error
 
     def allow_hints(self, kind: str, *allowed: str) -> None:
         """Refuses the hints that mean nothing for this kind of file."""

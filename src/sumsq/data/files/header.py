@@ -8,6 +8,8 @@ from sumsq.data.names import folded
 from sumsq.data.numbers import is_missing, is_number
 from sumsq.errors import DataError, OptionError
 
+SAMPLE_ROWS = 500
+FOOTER_ROWS = 50
 SEARCHED_ROWS = 200
 
 

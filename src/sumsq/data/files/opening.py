@@ -1,12 +1,80 @@
-"""From a file to the source for its format."""
+"""From a file to the source for its format, which its first bytes give away."""
 
+import io
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
 
 from sumsq.data.files.delimited import open_text
 from sumsq.data.files.file import File
+from sumsq.data.files.joined import JoinedSource
+from sumsq.data.files.labelled import Package, open_labelled
+from sumsq.data.files.workbook import open_workbook
+from sumsq.data.frames import LazySource
+from sumsq.data.numbers import missing_as_null
 from sumsq.data.source import Source
+from sumsq.errors import DataError
+
+Format = Literal["text", "parquet", "workbook"] | Package
+
+_SIGNATURES: dict[bytes, Format] = {
+    b"PAR1\x15": "parquet",
+    b"PAR1\x19": "parquet",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"$FL2": "sav",
+    b"$FL3": "sav",
+    b"<stata_dta>": "dta",
+    bytes(12) + b"\xc2\xea\x81\x60": "sas7bdat",
+}
 
 
 def open_file(file: File, wanted: Sequence[str]) -> Source:
     """The table in `file`. The `wanted` column names show which row is its header."""
-    return open_text(file.parts()[0], wanted)
+    parts = file.parts()
+    formats = {_format(part) for part in parts}
+    if formats == {"parquet"}:
+        return _open_parquet(file, parts)
+    if len(parts) > 1:
+        if formats != {"text"}:
+            raise DataError(
+                f"{file.name} matches {len(parts)} files, and only text files or only Parquet "
+                "files can be read as one table. Narrow the pattern."
+            )
+        first = open_text(parts[0], wanted, one_of_many=True)
+        open_one = partial(open_text, wanted=tuple(wanted or first.names), one_of_many=True)
+        return JoinedSource(first, parts, tuple(part.stamp() for part in parts), open_one)
+    match formats.pop():
+        case "workbook":
+            return open_workbook(parts[0], wanted)
+        case "sav" | "dta" | "sas7bdat" as package:
+            return open_labelled(parts[0], package)
+        case _:
+            return open_text(parts[0], wanted)
+
+
+def _format(file: File) -> Format:
+    with file.opened() as stream:
+        start = stream.read(16)
+    for signature, found in _SIGNATURES.items():
+        if start.startswith(signature):
+            return found
+    # Stata's older formats have no signature.
+    is_stata = not isinstance(file.path, bytes) and Path(file.path).suffix.lower() == ".dta"
+    return "dta" if is_stata and b"\0" in start else "text"
+
+
+def _open_parquet(file: File, parts: Sequence[File]) -> LazySource:
+    file.allow_hints("Parquet")
+    content = parts[0].path
+    with file.parsing("Parquet"):
+        if isinstance(content, bytes):
+            frame = pl.scan_parquet(io.BytesIO(content))
+        else:
+            # An absolute path cannot be mistaken for a URL.
+            frame = pl.scan_parquet([path.absolute() for path in file.paths], glob=False)
+        frame.collect_schema()
+    return LazySource(missing_as_null(frame, file.missing_spellings), from_file=True)

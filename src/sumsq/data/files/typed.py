@@ -27,7 +27,7 @@ Dtypes = Mapping[int, type[pl.DataType]]
 class Chunk:
     """Consecutive rows: cells by position, as text or in the dtype that was asked for.
 
-    `stored` holds a workbook's true numbers and dates, which no decimal mark affects.
+    `stored` holds a workbook's true numbers, which no decimal mark affects.
     """
 
     cells: Mapping[int, pl.Series]
@@ -104,7 +104,7 @@ class _Pass:
         if cells.dtype != pl.String:
             return without_missing(cells.cast(pl.Float64), missing)
         stored = chunk.stored.get(position)
-        if stored is not None and stored.dtype.is_float():
+        if stored is not None:
             cells = cells.set(stored.is_not_null(), None)
         if missing:
             cells = blanked(cells, missing)
@@ -112,15 +112,13 @@ class _Pass:
         if mark is None and (index := _first_with_mark(cells)) is not None:
             raise ambiguous(name, place(index), cells[index].strip())
         values = parse_numbers(cells, name, place, decimal=mark or ".", missing=missing)
-        if stored is not None and stored.dtype.is_float():
+        if stored is not None:
             return values.fill_null(without_missing(stored, missing))
         return values
 
     def _labels(self, chunk: Chunk, position: int) -> pl.Series:
         text, missing = chunk.cells[position], self.columns.missing
         stored = chunk.stored.get(position)
-        if stored is not None and stored.dtype.is_temporal():
-            return stored
         if missing:
             text = blanked(text, missing)
         if position not in self.coded:
@@ -167,9 +165,11 @@ class _Pass:
         if mark := mark_shown(marked):
             return mark
         only_points = not any("," in value for value in marked)
-        separator, elsewhere = self.source.separator, self.columns.marks_shown
+        separator = self.source.separator
         if only_points and separator == ",":
             return "."
+        # A worksheet's true numbers say nothing of how its text was typed.
+        elsewhere = self.columns.marks_shown if separator else frozenset()
         if len(elsewhere) == 1:
             return next(iter(elsewhere))
         # Semicolons go with decimal commas, and 987 beside 1.234 suggests thousands.

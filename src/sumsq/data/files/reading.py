@@ -1,0 +1,118 @@
+"""A whole file as a frame, when no formula says what its columns are for."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from sumsq.data.files.file import File
+from sumsq.data.files.joined import JoinedSource
+from sumsq.data.files.labelled import LabelledSource
+from sumsq.data.files.opening import open_file
+from sumsq.data.files.typed import TypedSource
+from sumsq.data.numbers import MISSING_LABELS, MISSING_NUMBERS, blanked, looks_numeric
+from sumsq.data.source import Source
+
+# A float holds every whole number of this many digits.
+_EXACT_DIGITS = 15
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    header: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Iterable[str | float] | str | float | None = None,
+) -> pl.DataFrame:
+    """Read a data file as a polars DataFrame, with hints for what the file leaves open.
+
+    A column becomes numeric only when nothing is lost: `007` stays text, and so does a column
+    with one stray word. Labels are trimmed, with empty and `NA` as null.
+
+    Parameters
+    ----------
+    path
+        CSV or other text, gzip, Parquet, a pattern matching several of those, a workbook, or an
+        SPSS, Stata or SAS file.
+    sheet
+        A workbook's sheet, by name or by position from 1.
+    header
+        The line or row that holds the column names, counted from 1.
+    separator
+        The character between fields, or `"tab"` or `"space"`.
+    decimal
+        The decimal mark, `"."` or `","`.
+    encoding
+        The text encoding, such as `"cp1250"`.
+    missing
+        Further values that mean missing, such as `["n.d.", -99]`.
+    """
+    return load(File(path, sheet, header, separator, decimal, encoding, missing), ())
+
+
+def load(file: File, wanted: Sequence[str]) -> pl.DataFrame:
+    """Every column of `file`. The `wanted` names show which row is its header."""
+    source = open_file(file, wanted)
+    if isinstance(source, TypedSource):
+        source = replace(source, columns=replace(source.columns, names=_distinct(source.names)))
+    names = list(source.names)
+    columns = _gathered(source, [], names)
+    if isinstance(source, LabelledSource):
+        columns |= _gathered(source, list(filter(source.is_numeric, names)), [])
+    if isinstance(source, TypedSource | JoinedSource):
+        numbers = _gathered(source, [name for name in names if _is_numbers(columns[name])], [])
+        columns |= {name: _exact(columns[name], values) for name, values in numbers.items()}
+    return pl.DataFrame({name: _trimmed(column) for name, column in columns.items()})
+
+
+def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+    """Every copy of a repeated name is numbered, so that the bare name picks none of them."""
+    copies, taken, distinct = Counter(names), set(names), []
+    for name in names:
+        number = 1
+        while copies[name] > 1 and f"{name}_{number}" in taken:
+            number += 1
+        distinct.append(f"{name}_{number}" if copies[name] > 1 else name)
+        taken.add(distinct[-1])
+    return tuple(distinct)
+
+
+def _gathered(
+    source: Source, numbers: Sequence[str], labels: Sequence[str]
+) -> dict[str, pl.Series]:
+    names = [*numbers, *labels]
+    parts = [batch.numbers | batch.labels for batch in source.batches(numbers, labels) if names]
+    empty = [pl.Series(dtype=pl.String)]
+    return {name: pl.concat([part[name] for part in parts] or empty) for name in names}
+
+
+def _is_numbers(text: pl.Series) -> bool:
+    """Whether it holds only numbers and missing values, and is not a column of ids."""
+    values = text.unique().drop_nulls().str.strip_chars()
+    values = values.filter(~values.str.to_lowercase().is_in(list(MISSING_NUMBERS)))
+    return len(values) > 0 and looks_numeric(values).all()
+
+
+def _exact(text: pl.Series, values: pl.Series) -> pl.Series:
+    """`values`, as integers where they were typed so, unless that would merge labels."""
+    text = text.str.strip_chars().set(values.is_null(), None)
+    whole = text.cast(pl.Int64, strict=False)
+    if whole.null_count() == values.null_count() and (whole.cast(pl.Float64) == values).all():
+        values = whole
+    elif text.str.contains(f"^[0-9]{{{_EXACT_DIGITS + 1},}}$").all():
+        return text
+    # 1.1 and 1.10 are two labels where labels repeat, and one measurement where they don't.
+    spellings = text.drop_nulls().n_unique()
+    merges = values.drop_nulls().n_unique() < spellings
+    return text if merges and 2 * spellings <= text.count() else values
+
+
+def _trimmed(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    return blanked(column.str.strip_chars(), MISSING_LABELS)
