@@ -1,7 +1,7 @@
 """A table of means or slopes, with the verbs that compare them."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 from sumsq.api.verbs import verb
 from sumsq.errors import OptionError, choice, probability
@@ -12,7 +12,27 @@ from sumsq.inference.means import letters_table, means_content
 from sumsq.tables import Table
 
 if TYPE_CHECKING:
-    pass
+    from matplotlib.figure import Figure
+
+    from sumsq.plots import Mark
+
+
+class Contrasts(Table):
+    """Estimates with intervals and tests against zero: contrasts or coefficients."""
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        """The same table, able to draw itself."""
+        contrasts = cls.__new__(cls)
+        vars(contrasts).update(vars(table))
+        return contrasts
+
+    @verb
+    def plot(self) -> "Figure":
+        """A forest plot of the estimates, with this table's intervals. It has no intercept."""
+        from sumsq.plots import plot_forest
+
+        return plot_forest(self)
 
 
 class Means(Table):
@@ -24,14 +44,14 @@ class Means(Table):
         self._margins = margins
 
     @verb
-    def pairs(self, adjust: Adjustment = "tukey") -> Table:
+    def pairs(self, adjust: Adjustment = "tukey") -> Contrasts:
         """Every pair, as first minus second. Under `vcov="welch"`, Tukey's method is Games-Howell."""
         return self._compare(
             contrasts.all_pairs, _adjustment(adjust, "tukey"), "Pairwise differences"
         )
 
     @verb
-    def versus(self, control: object, adjust: Adjustment = "dunnett") -> Table:
+    def versus(self, control: object, adjust: Adjustment = "dunnett") -> Contrasts:
         """Each other level minus `control`."""
         return self._compare(
             contrasts.against(control), _adjustment(adjust, "dunnett"), "Differences from a control"
@@ -42,17 +62,17 @@ class Means(Table):
         self,
         weights: Mapping[str, Mapping[Any, float] | Sequence[float]],
         adjust: Adjustment = "none",
-    ) -> Table:
+    ) -> Contrasts:
         """Planned contrasts, such as `{"drug": {"placebo": -1, "low": 0.5, "high": 0.5}}`."""
         return self._compare(contrasts.planned(weights), _adjustment(adjust), "Contrasts")
 
     @verb
-    def trend(self, adjust: Adjustment = "none") -> Table:
+    def trend(self, adjust: Adjustment = "none") -> Contrasts:
         """Polynomial trends, spaced by the levels' numbers or dates, or else by their declared order."""
         return self._compare(contrasts.trends, _adjustment(adjust), "Trends")
 
     @verb
-    def interaction(self, adjust: Adjustment = "none") -> Table:
+    def interaction(self, adjust: Adjustment = "none") -> Contrasts:
         """Differences of differences, for the means of two factors."""
         return self._compare(
             contrasts.differences_of_differences, _adjustment(adjust), "Interaction contrasts"
@@ -66,10 +86,24 @@ class Means(Table):
         )
         return table.from_inputs(self._inputs)
 
-    def _compare(self, build: contrasts.Builder, method: Adjustment, title: str) -> Table:
-        return contrasts.contrast_table(self._margins, build, method, title).from_inputs(
-            self._inputs
-        )
+    @verb
+    def plot(self, mark: "Mark | None" = None, points: bool = True) -> "Figure":
+        """The first factor along the axis, the second as lines, and the rest and `by` as panels.
+
+        Parameters
+        ----------
+        mark
+            "letters" or "brackets", to show the results of `letters()` or `pairs()`.
+        points
+            Whether to draw the observations behind the means. Slopes have none.
+        """
+        from sumsq.plots import plot_means
+
+        return plot_means(self._margins, mark=mark, points=points)
+
+    def _compare(self, build: contrasts.Builder, method: Adjustment, title: str) -> Contrasts:
+        table = contrasts.contrast_table(self._margins, build, method, title)
+        return Contrasts.of(table).from_inputs(self._inputs)
 
 
 def _adjustment(given: str, special: Adjustment | None = None) -> Adjustment:

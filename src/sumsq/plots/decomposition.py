@@ -1,0 +1,159 @@
+"""Observed against fitted, and how the total spread splits into the model's and the residual."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sumsq.arrays import Floats
+from sumsq.design.reference import covariates
+from sumsq.errors import ModelError
+from sumsq.inference.summaries import stats_table
+from sumsq.models.estimates import Model, Observations
+from sumsq.models.linear import LinearModel
+from sumsq.models.repeated.model import RepeatedModel
+from sumsq.models.solve import response_means
+from sumsq.plots.canvas import (
+    BLUE,
+    GUIDE,
+    RED,
+    STYLES,
+    Style,
+    captioned,
+    heading,
+    name_axes,
+    new_figure,
+    styled,
+)
+from sumsq.plots.points import draw_points, jitter, thinned, thinning_note
+from sumsq.plots.text import INK, SMALL, plain
+from sumsq.tables.numbers import Scale, proportion
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_OBSERVED = Style(INK, "o", "solid")
+# With more rows than this, a segment for each would be a solid block.
+_MOST_SEGMENTS = 250
+
+
+def plot_decomposition(model: Model) -> "Figure":
+    """SS total = SS model + SS residual, with the sums that `stats` gives."""
+    seen, stats = _observations(model), stats_table(model).row()
+    if stats["r2"] is None:
+        raise ModelError(f"{model.dataset.response} is constant, so there is no spread to split.")
+    centred = not isinstance(model, LinearModel) or model.constant is not None
+    centre = float(response_means(model.dataset)[-1]) if centred else 0.0
+    origin = "mean" if centred else "zero"
+    kept = thinned([seen.response, seen.fitted, seen.residuals])
+    observed, fitted = seen.response[kept], seen.fitted[kept]
+    figure = new_figure(7.2, 4.3)
+    grid = figure.add_gridspec(2, 2, height_ratios=[12, 1])
+    left, right, below = (styled(figure.add_subplot(at)) for at in (grid[0], grid[1], grid[1, :]))
+    _draw_scatter(left, observed, fitted, centre, origin)
+    name_axes(left, f"Fitted {model.dataset.response}", f"Observed {model.dataset.response}")
+    grouped = not covariates(model.design)
+    _draw_strips(right, observed - centre, fitted - centre, origin, grouped)
+    _match_scales(left, right, centre)
+    _draw_shares(below, stats)
+    notes = [*_notes(model, centred), thinning_note(len(kept), len(seen.rows))]
+    return captioned(figure, notes)
+
+
+def _observations(model: Model) -> Observations:
+    if isinstance(model, LinearModel):
+        return model.observations()
+    if not isinstance(model, RepeatedModel):
+        raise ModelError(
+            "A model with random effects or Error() strata has several sources of error, so its "
+            "spread does not split into two sums of squares. Use plot('residuals'), or "
+            "variance_components() for the split that it does have."
+        )
+    # The fixed part alone, since `stats` counts differences between subjects as error.
+    rows = model.rows()
+    columns = model.design.encode_cells(rows.cell, rows.basis(model.dataset))
+    return Observations(rows, model.estimates.coefficients @ columns)
+
+
+def _draw_scatter(
+    axes: "Axes", observed: Floats, fitted: Floats, centre: float, origin: str
+) -> None:
+    from matplotlib.transforms import offset_copy
+
+    if len(fitted) <= _MOST_SEGMENTS:
+        # The two segments of a row can overlap, so the model's is set a little to the side.
+        aside = offset_copy(axes.transData, axes.get_figure(), x=-2.5, units="points")  # type: ignore[arg-type]
+        thin = 1.6 if len(np.unique(fitted.astype(np.float32))) <= 12 else 0.9
+        axes.vlines(fitted, fitted, observed, RED, "dotted", "observed − fitted", lw=1, zorder=1)
+        lines = axes.vlines(fitted, centre, fitted, BLUE, "solid", f"fitted − {origin}", lw=thin)
+        lines.set_transform(aside)
+    draw_points(axes, fitted, observed, len(fitted), _OBSERVED)
+    axes.axhline(centre, label=origin, **GUIDE)
+    axes.axline((centre, centre), slope=1, color=INK, linewidth=0.8, label="observed = fitted")
+    axes.margins(x=0.1)
+    axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=2,
+        frameon=False,
+        fontsize=SMALL,
+        labelcolor=INK,
+        borderaxespad=0,
+    )
+
+
+def _draw_strips(
+    axes: "Axes", total: Floats, explained: Floats, origin: str, grouped: bool
+) -> None:
+    parts = [(total, _OBSERVED), (explained, STYLES[0]), (total - explained, STYLES[1])]
+    for at, (values, style) in enumerate(parts):
+        draw_points(axes, at + 0.3 * jitter(values), values, len(values), style)
+    between, within = (" (between)", " (within)") if grouped else ("", "")
+    names = [
+        f"Total\nobserved\n− {origin}",
+        f"Model{between}\nfitted\n− {origin}",
+        f"Residual{within}\nobserved\n− fitted",
+    ]
+    axes.set_xticks(range(3), names, **plain(SMALL))
+    axes.set_xlim(-0.55, 2.55)
+    axes.axhline(0, **GUIDE)
+    name_axes(axes, y="Deviation")
+
+
+def _match_scales(left: "Axes", right: "Axes", centre: float) -> None:
+    """A length means the same in both panels, and the mean is level with zero."""
+    limits = np.r_[np.array(left.get_ylim()) - centre, right.get_ylim()]
+    right.set_ylim(limits.min(), limits.max())
+    left.set_ylim(limits.min() + centre, limits.max() + centre)
+
+
+def _draw_shares(axes: "Axes", stats: Mapping[str, Any]) -> None:
+    sums = [stats[name] for name in ("ss_total", "ss_model", "ss_error")]
+    total, model, error = map(Scale.of(sums), sums)
+    r2 = stats["r2"]
+    axes.barh(0, r2, color=BLUE, linewidth=0)
+    axes.barh(0, 1 - r2, left=r2, facecolor="#F6DCC7", edgecolor=RED, hatch="////", linewidth=0)
+    axes.set(xlim=(0, 1), xticks=[], yticks=[], frame_on=False)
+    heading(axes, f"SS total {total} = SS model {model} + SS residual {error}")
+    for x, side, words in (
+        (0, "left", f"model: R² = {proportion(r2)}"),
+        (1, "right", f"residual: 1 − R² = {proportion(1 - r2)}"),
+    ):
+        axes.text(x, -0.15, words, transform=axes.transAxes, ha=side, va="top", **plain(SMALL))
+
+
+def _notes(model: Model, centred: bool) -> list[str]:
+    weights = model.dataset.recipe.weights
+    notes = [
+        "Each observation's total deviation is its model deviation plus its residual. Squared"
+        f"{f', weighted by {weights}' if weights else ''} and summed over all {model.dataset.n:,}, "
+        "the three columns on the right give the three sums of squares."
+    ]
+    if not centred:
+        notes.append("The model has no constant, so deviations and R² are taken about zero.")
+    if isinstance(model, RepeatedModel):
+        notes.append(
+            "The residual pools all the error terms, differences between subjects included."
+        )
+    return notes

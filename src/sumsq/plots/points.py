@@ -1,0 +1,98 @@
+"""Rows as points: finding them, thinning a crowd, and spreading them sideways."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sumsq.arrays import Floats, Ints
+from sumsq.errors import SumsqError
+from sumsq.models.estimates import Model
+from sumsq.plots.canvas import STYLES, Style
+from sumsq.summary.revisit import Rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_POINTS = 5000
+NO_ROWS = "The individual rows are not at hand, so there are no points."
+
+_EXTREMES = 25
+_SMALL_GROUP = 40
+_RASTER = 1000
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def rows_at_hand(model: Model) -> Rows | None:
+    """The model's rows, unless they are summaries, on a cluster, too many or gone."""
+    try:
+        return model.rows()
+    except SumsqError:
+        return None
+
+
+def thinned(coordinates: Sequence[Floats], groups: Ints | None = None) -> Ints:
+    """The rows to draw: all, or a fixed sample with the extremes and with small groups whole."""
+    count = len(coordinates[0])
+    if count <= MOST_POINTS:
+        return np.arange(count)
+    groups = np.zeros(count, np.intp) if groups is None else groups
+    sizes = np.bincount(groups)
+    least = min(_SMALL_GROUP, MOST_POINTS / len(sizes))
+    shares = np.maximum(MOST_POINTS / count, least / np.maximum(sizes, 1))
+    keep = np.random.default_rng(0).random(count) < shares[groups]
+    for values in coordinates:
+        for signed in (values, -values):
+            keep[signed.argpartition(_EXTREMES)[:_EXTREMES]] = True
+            keep[_lowest(signed, groups, len(sizes))] = True
+    return np.flatnonzero(keep)
+
+
+def _lowest(values: Floats, groups: Ints, count: int) -> Ints:
+    """One row with the least value in each group."""
+    least, chosen = np.full(count, np.inf), np.full(count, -1)
+    np.minimum.at(least, groups, values)
+    rows = np.flatnonzero(values == least[groups])
+    chosen[groups[rows]] = rows
+    return chosen[chosen >= 0]
+
+
+def thinning_note(drawn: int, count: int) -> str:
+    """What to say when some points are left out."""
+    if drawn == count:
+        return ""
+    return (
+        f"Only {drawn:,} of {count:,} points are drawn: a fixed sample, plus the extremes. "
+        "Everything else uses them all."
+    )
+
+
+def jitter(values: Floats, groups: Ints | None = None) -> Floats:
+    """Offsets between -1 and 1, which depend on the values and not on the order of the rows."""
+    groups = np.zeros(len(values), np.intp) if groups is None else groups
+    order, sizes = np.lexsort([values, groups]), np.bincount(groups)
+    rank = np.arange(len(values)) - (sizes.cumsum() - sizes)[groups[order]]
+    # Golden steps keep neighbours apart, but in a crowd they would show as stripes.
+    even, loose = (0.5 + rank * _GOLDEN) % 1, np.random.default_rng(0).random(len(values))
+    offsets = np.empty(len(values))
+    offsets[order] = 2 * np.where(sizes[groups[order]] <= _SMALL_GROUP, even, loose) - 1
+    return offsets
+
+
+def draw_points(
+    axes: "Axes", x: Floats, y: Floats, crowd: int, style: Style = STYLES[0], weight: float = 1.0
+) -> None:
+    """Points that get smaller and fainter as the `crowd` in their panel grows."""
+    few = float(np.interp(np.log10(max(crowd, 1)), [1.7, 3.7], [1, 0]))
+    axes.plot(
+        x,
+        y,
+        linestyle="none",
+        marker=style.marker,
+        markersize=2 + 2 * few * weight,
+        markeredgewidth=0,
+        color=style.color,
+        alpha=0.3 + 0.4 * few * weight,
+        rasterized=crowd > _RASTER,
+        label="_points",
+    )

@@ -1,0 +1,174 @@
+"""The four diagnostic panels."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from sumsq.arrays import Floats, Ints
+from sumsq.errors import ModelError
+from sumsq.inference.checks import diagnostics_table
+from sumsq.models.estimates import Model
+from sumsq.models.linear import LinearModel
+from sumsq.models.repeated.model import RepeatedModel
+from sumsq.plots import text
+from sumsq.plots.canvas import GUIDE, RED, captioned, heading, name_axes, new_figure, styled
+from sumsq.plots.points import draw_points, jitter, thinned, thinning_note
+from sumsq.plots.text import CAPTION, plain, wrapped
+from sumsq.plots.within import within_columns
+from sumsq.words import counted, label, listing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_BINS = 20
+_MOST_TICKS = 16
+_NAMED_ROWS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """`scaled` are on a common scale and called `name`. They follow t on `df`, or else a normal."""
+
+    fitted: Floats
+    raw: Floats
+    scaled: Floats
+    name: str
+    df: float | None = None
+
+
+def plot_residuals(model: Model) -> "Figure":
+    """Residuals against fitted, their quantiles, their size, and influence or within cells."""
+    figure = new_figure(7.0, 5.6)
+    panels = [styled(axes) for axes in figure.subplots(2, 2).flat]
+    if isinstance(model, RepeatedModel):
+        found, kept, notes = _by_within_cell(panels[3], model)
+    else:
+        found, kept, notes = _by_influence(panels[3], model.by_row)
+    fitted, weighted = _without_noise(found), bool(model.dataset.recipe.weights)
+    x = f"Fitted {model.dataset.response}"
+    _draw_trend(panels[0], fitted, found.scaled if weighted else found.raw, kept)
+    panels[0].axhline(0, **GUIDE)
+    name_axes(panels[0], x, found.name if weighted else "Residual")
+    heading(panels[0], "A  Residuals against fitted")
+    _draw_quantiles(panels[1], found, kept)
+    _draw_trend(panels[2], fitted, np.sqrt(np.abs(found.scaled)), kept)
+    panels[2].set_ylim(bottom=0)
+    name_axes(panels[2], x, f"√|{found.name.lower()}|")
+    heading(panels[2], "C  Spread against fitted")
+    trend = "Solid lines join the averages of neighbouring points."
+    return captioned(figure, [trend, *notes, thinning_note(len(kept), len(fitted))])
+
+
+def _by_influence(axes: "Axes", model: Model) -> tuple[Residuals, Ints, list[str]]:
+    frame = diagnostics_table(model).to_polars()
+    usable = np.isfinite(frame["studentized"].to_numpy())
+    if not usable.any():
+        raise ModelError("There are too few degrees of freedom for error to judge the residuals.")
+    row, fitted, raw, leverage, scaled, cooks = (
+        frame[name].to_numpy()[usable]
+        for name in ("row", "fitted", "residual", "leverage", "studentized", "cooks_d")
+    )
+    df = model.fit.df_error - 1 if isinstance(model, LinearModel) else None
+    kept = thinned([fitted, raw, scaled, leverage, cooks])
+    found = Residuals(fitted, raw, scaled, "Studentized residual", df)
+    notes = [_draw_influence(axes, row[kept], leverage[kept], scaled[kept], cooks[kept])]
+    if lost := int((~usable).sum()):
+        notes.append(
+            f"Left out, as the fit passes exactly through them or through all the others: "
+            f"{listing(map(str, frame['row'].to_numpy()[~usable][:6]), total=lost)} "
+            f"({counted(lost, 'row')})."
+        )
+    if df is None:
+        notes.append("Fitted values include the random effects, which can tilt panel A upwards.")
+    elif model.method:
+        notes.append(f"Residuals are scaled by one pooled variance; the tests use {model.method}.")
+    return found, kept, notes
+
+
+def _draw_influence(
+    axes: "Axes", row: Ints, leverage: Floats, scaled: Floats, cooks: Floats
+) -> str:
+    if np.ptp(leverage) > 1e-6 * leverage.max():
+        x, y, balanced = leverage, scaled, ""
+        name_axes(axes, "Leverage", "Studentized residual")
+        axes.axhline(0, **GUIDE)
+    else:
+        x, y, balanced = row.astype(float), cooks, " All rows have the same leverage."
+        name_axes(axes, "Row", "Cook's distance")
+    draw_points(axes, x, y, len(x))
+    worst = np.argsort(-cooks, kind="stable")[:_NAMED_ROWS]
+    axes.plot(x[worst], y[worst], "o", markersize=7, markerfacecolor="none", markeredgecolor=RED)
+    # Each number takes another side, in case the rows lie together.
+    sides = ((6, 0, "left", "center"), (-6, 0, "right", "center"), (0, 5, "center", "bottom"))
+    for at, (across, up, ha, va) in zip(worst, sides, strict=False):
+        place = {"xytext": (across, up), "textcoords": "offset points", "ha": ha, "va": va}
+        axes.annotate(str(row[at]), (x[at], y[at]), **place | plain(CAPTION))
+    axes.margins(0.1)
+    axes.update_datalim([(0, 0)])
+    heading(axes, "D  Influence")
+    named = listing(f"{row[at]} ({cooks[at]:.2g})" for at in worst)
+    return f"Ringed are the rows with the largest Cook's distance: {named}.{balanced}"
+
+
+def _by_within_cell(axes: "Axes", model: RepeatedModel) -> tuple[Residuals, Ints, list[str]]:
+    seen, dataset = model.observations(), model.dataset
+    ss = sum(each for _, each in model.error_sums[1:])
+    if not ss > 0:
+        raise ModelError("The model fits every row exactly, so there are no residuals to examine.")
+    scaled = seen.residuals / (ss / len(seen.rows)) ** 0.5
+    places = [dataset.position(column) for column in within_columns(model)]
+    codes = [dataset.level_codes(at)[seen.rows.cell] for at in places]
+    factors = [dataset.factors[at] for at in places]
+    sizes = [len(factor) for factor in factors]
+    cell = np.ravel_multi_index(codes, sizes)
+    kept = thinned([seen.fitted, scaled], cell)
+    raw = seen.residuals[kept]
+    draw_points(axes, cell[kept] + 0.25 * jitter(raw, cell[kept]), raw, len(kept))
+    axes.axhline(0, **GUIDE)
+    ticks = np.arange(0, cell.max() + 1, cell.max() // _MOST_TICKS + 1)
+    levels = (np.unravel_index(tick, sizes) for tick in ticks)
+    names = [
+        wrapped(", ".join(label(f.levels[at]) for f, at in zip(factors, each, strict=True)), 18, 1)
+        for each in levels
+    ]
+    level = text.width(names, CAPTION) * len(names) < 2.5
+    axes.set_xticks(ticks, names, rotation=0 if level else 90, **plain(CAPTION))
+    name_axes(axes, ", ".join(factor.name for factor in factors), "Residual")
+    heading(axes, "D  Residuals by within cell")
+    note = "Residuals are about each subject's own level, so a subject's add up to zero."
+    return Residuals(seen.fitted, seen.residuals, scaled, "Standardized residual"), kept, [note]
+
+
+def _without_noise(found: Residuals) -> Floats:
+    """Fitted values that differ only by rounding are equal, or an axis or a bin would part them."""
+    size = float(np.abs(found.fitted).max() + np.abs(found.raw).max())
+    grain = 2.0 ** np.floor(np.log2(size) - 42)
+    return np.asarray(np.round(found.fitted / grain) * grain)
+
+
+def _draw_trend(axes: "Axes", x: Floats, y: Floats, kept: Ints) -> None:
+    draw_points(axes, x[kept], y[kept], len(kept))
+    count, edges = int(np.clip(len(x) ** 0.5 / 1.5, 2, _MOST_BINS)), np.unique(x[kept])
+    if len(edges) > max(count, min(_MOST_BINS, len(x) // 3)):
+        edges = np.quantile(x[kept], np.arange(count) / count)
+    bins = edges[1:].searchsorted(x, side="right")
+    sizes = np.bincount(bins)
+    means = (np.bincount(bins, values)[sizes > 0] / sizes[sizes > 0] for values in (x, y))
+    axes.plot(*means, color=RED, linewidth=1.3, label="_trend")
+
+
+def _draw_quantiles(axes: "Axes", found: Residuals, kept: Ints) -> None:
+    ordered = np.sort(found.scaled)
+    ranks = np.arange(len(ordered))
+    if len(kept) < len(ordered):
+        ranks = np.unique(ordered.searchsorted(found.scaled[kept]))
+    shares = (ranks + 0.5) / len(ordered)
+    expected = stdtrit(found.df, shares) if found.df else ndtri(shares)
+    draw_points(axes, expected, ordered[ranks], len(ranks))
+    axes.axline((0, 0), slope=1, **GUIDE)
+    reference = f"Quantile of t({found.df:,})" if found.df else "Normal quantile"
+    name_axes(axes, reference, found.name)
+    heading(axes, "B  Quantiles expected of normal errors")
