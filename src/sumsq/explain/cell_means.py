@@ -61,11 +61,16 @@ def cell_weights(cells: DesignCells, term: int, hypothesis: Floats) -> Floats | 
         return None
     rows, found = cells.rows(np.arange(len(cells))), []
     # Unless the model is saturated its means are tied, and several sets of weights say the same.
-    for scale in (np.ones(len(cells)), np.sqrt(cells.weights / cells.weights.max())):
+    for scale in (np.sqrt(cells.weights / cells.weights.max()), np.ones(len(cells))):
         weights = np.linalg.lstsq(rows.T * scale, hypothesis.T, rcond=1e-11)[0].T * scale
         if np.abs(weights @ rows - hypothesis).max() <= _ZERO * np.abs(hypothesis).max():
             found.append(_by_level(cells, term, weights))
-    return min((each for each in found if each is not None), key=np.count_nonzero, default=None)
+    return min((each for each in found if each is not None), key=_untidiness, default=None)
+
+
+def _untidiness(weights: Floats) -> tuple[int, bool]:
+    sizes = np.abs(weights[weights != 0])
+    return len(sizes), bool(np.ptp(sizes) > _ZERO)
 
 
 def _by_level(cells: DesignCells, term: int, weights: Floats) -> Floats | None:
@@ -93,7 +98,7 @@ def equal_sides(cells: DesignCells, weights: Floats) -> list[list[str]]:
 
 
 def _sides(row: Floats, names: Sequence[str]) -> tuple[str, str]:
-    used = np.flatnonzero(row)
+    used = np.flatnonzero(row).tolist()
     if len(used) == 4 and np.allclose(row[used], [1, -1, -1, 1], rtol=0, atol=_ZERO):
         a, b, c, d = (names[at] for at in used)
         return f"{b} − {a}", f"{d} − {c}"
@@ -102,8 +107,8 @@ def _sides(row: Floats, names: Sequence[str]) -> tuple[str, str]:
 
 def _total(row: Floats, names: Sequence[str]) -> str:
     """The sum over the positive weights."""
-    used = np.flatnonzero(row > 0)
-    if not len(used):
+    used = np.flatnonzero(row > 0).tolist()
+    if not used:
         return "0"
     plain, divisor = " + ".join(names[at] for at in used), round(1 / row[used[0]])
     if np.allclose(row[used] * divisor, 1, rtol=0, atol=_ZERO):

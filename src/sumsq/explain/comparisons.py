@@ -97,7 +97,7 @@ class Comparer:
     def _affordable(self) -> bool:
         summary = self.model.dataset.summary
         rows = len(summary) + summary.scatter.shape[1]
-        return rows * self.model.design.width**2 <= _MOST_WORK
+        return bool(rows * self.model.design.width**2 <= _MOST_WORK)
 
     def _formulas(self, name: str) -> tuple[tuple[Term, ...], tuple[Term, ...]] | None:
         """The terms of the smaller and the larger model."""

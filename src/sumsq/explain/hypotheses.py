@@ -5,26 +5,29 @@ nothing aliased. A row gets one only when its own hypothesis is found to be that
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
 from sumsq.algebra import orthonormal
 from sumsq.arrays import Floats
-from sumsq.design.reference import covariates
+from sumsq.design.reference import covariates, interacting
 from sumsq.design.working import Design
+from sumsq.errors import ModelError
 from sumsq.explain.cell_means import DesignCells, cell_weights, equal_sides
 from sumsq.explain.document import Block, equation
 from sumsq.explain.meanings import entangled
 from sumsq.formula.terms import members
 from sumsq.inference.hypotheses import term_hypotheses
-from sumsq.inference.terms import TermTest
+from sumsq.inference.terms import TYPE_NAMES, TermTest
 from sumsq.models.estimates import Stratum
 from sumsq.words import counted, listing
 
-_MOST_EQUATIONS = 3
+_MOST_EQUATIONS = 4
 _MOST_MEANS = 16
+_ZERO = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,23 +38,18 @@ class Hypotheses:
     type: int
     point: Mapping[str, float]
     by_counts: bool
+    _matrices: dict[int, list[Floats]] = field(default_factory=dict)
 
     @property
     def design(self) -> Design:
         return self.stratum.estimates.design
 
-    @cached_property
-    def matrices(self) -> dict[str, Floats]:
-        """Each term's weights on the working coefficients."""
-        return self._matrices(self.type)
-
-    @cached_property
-    def _type_three(self) -> dict[str, Floats]:
-        return self.matrices if self.type == 3 else self._matrices(3)
-
-    def _matrices(self, type: int) -> dict[str, Floats]:
-        found = term_hypotheses(self.stratum.estimates, type, self.point)
-        return dict(zip(self.design.labels, found, strict=True))
+    def matrix(self, name: str, type: int | None = None) -> Floats:
+        """A term's weights on the working coefficients, under the table's type or another."""
+        type = type or self.type
+        if type not in self._matrices:
+            self._matrices[type] = term_hypotheses(self.stratum.estimates, type, self.point)
+        return self._matrices[type][self.design.labels.index(name)]
 
     def describe(self, row: TermTest) -> Iterator[Block]:
         """The null hypothesis of a row that has something to test."""
@@ -60,7 +58,9 @@ class Hypotheses:
             return
         familiar = self._familiar(row.term)
         yield f"Null hypothesis: {familiar or self._general(row.term)}"
-        yield from self._on_cells(row.term, weighted=not familiar and self.type < 3)
+        yield from self._on_cells(row.term)
+        if not familiar and self._pools_cells(row.term):
+            yield self._weighting
 
     def _mask(self, name: str) -> int:
         return self.design.layout.terms[self.design.labels.index(name)]
@@ -71,28 +71,34 @@ class Hypotheses:
 
     def _with_absorbed(self, row: TermTest) -> str:
         if self.design.labels or not self.stratum.absorbed:
-            familiar = self.type > 1 and row.term in self.matrices and self._familiar(row.term)
+            familiar = self.type > 1 and row.term in self.design.labels and self._familiar(row.term)
             return familiar or self._general(row.term)
         return (
             f"the mean of {self.design.dataset.response} is the same at every level of {row.term}."
         )
 
+    def _pools_cells(self, name: str) -> bool:
+        """Whether the row ignores terms that hold other factors, and so pools over their levels."""
+        layout, term = self.design.layout, self._mask(name)
+        later = layout.terms[layout.terms.index(term) + 1 :]
+        ignored = {1: later, 2: self._around(term), 3: ()}[self.type]
+        return any(each & layout.factors & ~term for each in ignored)
+
     def _general(self, name: str) -> str:
-        around = self._around(self._mask(name)) if name in self.design.labels else []
+        """A sentence that holds whatever the design."""
+        design, plain = self.design, f"{name} adds nothing to the rest of the model."
         if self.type == 1:
-            return (
-                f"{name} adds nothing to the model of the terms before it, ignoring any later ones."
-            )
-        if not around:
-            return f"{name} adds nothing to the rest of the model."
-        labels = dict(zip(self.design.layout.terms, self.design.labels, strict=True))
-        outer = listing(labels[each] for each in around)
+            return f"ignoring any later terms, {name} adds nothing to what comes before it."
+        if name not in design.labels:
+            return plain
+        around = self._around(self._mask(name))
+        if not around and self._same(name, 2):
+            return plain
         if self.type == 2:
-            return f"leaving out {outer}, {name} adds nothing to the rest of the model."
-        return (
-            f"the Type III contrasts of {name} that these data can estimate are all 0, with "
-            f"{outer} still in the model."
-        )
+            labels = dict(zip(design.layout.terms, design.labels, strict=True))
+            return f"ignoring {listing(labels[each] for each in around)}, {plain}"
+        where = ", with any covariate at its mean" if interacting(design) else ""
+        return f"every Type III contrast of {name} that these data can estimate is 0{where}."
 
     def _familiar(self, name: str) -> str | None:
         """The usual sentence, if it is true of this row."""
@@ -103,10 +109,10 @@ class Hypotheses:
         if term & entangled(design):
             if around or term & design.layout.factors:
                 return None
-            count = len(self.matrices[name])
+            count = len(self.matrix(name))
             what = "coefficient of {} is" if count == 1 else "coefficients of {} are all"
             return f"the {what.format(name)} 0."
-        crossed = int(np.bitwise_or.reduce([term, *around], dtype=object))
+        crossed = reduce(or_, around, term)
         others = self.stratum.absorbed or crossed.bit_count() < len(design.variables)
         parts = [_claim(design, term), *self._conditions(crossed & ~term)]
         return (
@@ -119,14 +125,21 @@ class Hypotheses:
 
     def _is_type_three(self, name: str) -> bool:
         """Whether the row tests the Type III hypothesis that it would have with no aliasing."""
-        own = self.design.layout.effects[self._mask(name)]
-        tested, whole = self.matrices[name], self._type_three[name]
-        if not len(tested) == len(whole) == own.stop - own.start:
+        own, tested = self.design.layout.effects[self._mask(name)], self.matrix(name)
+        if len(tested) != own.stop - own.start or not self._same(name, 3):
             return False
-        basis = orthonormal(whole.T)[0]
-        if self.stratum.estimates.null.size and np.abs(np.delete(basis, own, 0)).sum() > 1e-8:
-            return False
-        return bool(np.abs(tested - tested @ basis @ basis.T).max() <= 1e-9 * np.abs(tested).max())
+        borrowed = np.abs(np.delete(tested, own, axis=1)).max(initial=0) / np.abs(tested).max()
+        return not self.stratum.estimates.null.size or bool(borrowed <= _ZERO)
+
+    def _same(self, name: str, type: int) -> bool:
+        """Whether the row's hypothesis is also the one that another type tests."""
+        try:
+            tested, other = self.matrix(name), self.matrix(name, type)
+        except ModelError:
+            return False  # Type III needs the formula to be finite at the covariates' means.
+        basis = orthonormal(other.T)[0]
+        outside = np.abs(tested - tested @ basis @ basis.T).max() / np.abs(tested).max()
+        return len(tested) == len(other) and bool(outside <= _ZERO)
 
     def _conditions(self, crossed: int) -> Iterator[str]:
         design = self.design
@@ -138,27 +151,26 @@ class Hypotheses:
             spelled = covariates(design)
             yield "at " + listing(f"{spelled[c]} = {self.point[c]:.6g} (its mean)" for c in columns)
 
-    def _on_cells(self, name: str, *, weighted: bool) -> Iterator[Block]:
+    def _on_cells(self, name: str) -> Iterator[Block]:
         design, cells = self.design, DesignCells.of(self.design)
-        weights = cell_weights(cells, self._mask(name), self.matrices[name])
+        weights = cell_weights(cells, self._mask(name), self.matrix(name))
         if weights is not None and np.count_nonzero(weights, axis=1).max() <= _MOST_MEANS:
             factors = ", ".join(factor.name for factor in design.factors.values())
             yield f"With μ[{factors}] for the true mean of a cell, that is"
             yield from _equations(equal_sides(cells, weights))
-        if weighted and design.factors:
-            yield self._weighting
 
     @property
     def _weighting(self) -> str:
+        name = TYPE_NAMES[self.type]
         if not self.by_counts:
             return (
-                "How this hypothesis weights the cells can depend on the estimated covariance, "
-                "and so on the data. Type III's does not."
+                f"In this fit {name} weights the cells by the estimated covariance, so what it "
+                "tests can change with the data. Type III does not use the covariance in that way."
             )
         sizes = "total weights" if self.design.dataset.recipe.weights else "counts"
         return (
-            f"How this hypothesis weights the cells can depend on their {sizes}, so it may change "
-            "with the sample. Type III's does not."
+            f"{name} weights the cells according to their {sizes}, so what it tests can change "
+            f"with the sample. Type III does not use the {sizes}."
         )
 
 

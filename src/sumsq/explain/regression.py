@@ -130,9 +130,8 @@ def _solution(regression: _Regression) -> Iterator[Block]:
         yield from _least_squares(regression)
     else:
         yield (
-            "Rows of one group are correlated, so the estimate b is not the ordinary least-squares "
-            f"one. It comes from {model.method}. With V the estimated covariance matrix of y, it "
-            "is the generalised least-squares solution:"
+            "Rows of one group may be correlated, so ordinary least squares is generalised. With V "
+            f"the covariance matrix of y, as estimated by {model.method}, the estimate of β is"
         )
         yield equation("b", "(X′V⁻¹X)⁺ X′V⁻¹y")
     if aliased:
@@ -184,7 +183,7 @@ def _coefficients(regression: _Regression) -> Iterator[Block]:
         yield f"coef() lists these and {counted(rest, 'more coefficient')}."
     if _reproduces_cells(model):
         means = "weighted mean" if model.dataset.recipe.weights else "mean"
-        yield f"The model can fit every cell, so each fitted mean is that cell's own {means}."
+        yield f"In this model a cell's fitted mean is simply the {means} of its own rows."
 
 
 def _values(regression: _Regression) -> list[float]:

@@ -24,9 +24,9 @@ def _sums(model: LinearModel, stats: Stats) -> Iterator[Block]:
     total, explained, error = (number(stats[f"ss_{name}"]) for name in ("total", "model", "error"))
     weighted = "weighted " if model.dataset.recipe.weights else ""
     centre = "0" if model.constant is None else f"the {weighted}grand mean"
-    yield "The residuals are at right angles to every column of X, so by Pythagoras' theorem" + (
-        ", with each square multiplied by its row's weight," if weighted else ""
-    )
+    opening = "With each row scaled by the root of its weight, the" if weighted else "The"
+    yield f"{opening} residuals are at right angles to every column of X, so by Pythagoras' theorem"
+    squares = f"Sums the {weighted}squared distances of"
     yield equation("SS total", "SS model + SS residual")
     yield equation(total, f"{explained} + {error}")
     if _one_way(model):
@@ -41,15 +41,15 @@ def _sums(model: LinearModel, stats: Stats) -> Iterator[Block]:
         [
             (
                 f"SS total, on {model.total[0]} df",
-                f"Sums the squared distances of y from {centre}.",
+                f"{squares} y from {centre}.",
             ),
             (
                 f"SS model, on {stats['df_model']} df",
-                f"Sums the squared distances of the fitted values from {centre}. {between}",
+                f"{squares} the fitted values from {centre}. {between}",
             ),
             (
                 f"SS residual, on {stats['df_error']} df",
-                f"Sums the squared distances of y from the fitted values. {within}",
+                f"{squares} y from the fitted values. {within}",
             ),
         ]
     )

@@ -13,15 +13,17 @@ _LONGEST_FORMULA = 120
 
 
 def number(value: float) -> str:
-    """Four decimals unless all are zeros, or four digits of a value too small for that."""
+    """Four decimals, none for a whole number, or four digits of a value too small for that."""
     if not value:
         return "0"
     if abs(value) < 0.01:
         return significant(value, 4)
+    if math.isclose(value, round(value), rel_tol=1e-13):
+        return fixed(value, 0)
     if abs(value) < 1e6:
         # A tie such as 5.00365 goes to the even digit, whichever side rounding error left it on.
         value = float(round(Decimal(f"{value:.12g}"), 4))
-    return fixed(value, 4).removesuffix(".0000")
+    return fixed(value, 4)
 
 
 def short(value: float) -> str:

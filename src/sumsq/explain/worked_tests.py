@@ -66,13 +66,13 @@ def _instead(model: Model) -> Iterator[str]:
             f"of squares, and its total does not split into parts for the terms. {_WALD}"
         )
         yield (
-            f"C follows from the estimated variances, and the error df are {model.ddf.title()}'s "
-            "approximation, which allows for those variances being estimates."
+            f"C follows from the estimated variances, and the {model.ddf.title()} approximation "
+            "gives error df that allow for those variances being estimates."
         )
     elif isinstance(model, LinearModel):
         yield (
             "Comparing residual sums of squares assumes independent errors of one variance, and "
-            f"this fit does not. {_WALD}"
+            f"this fit does not assume that. {_WALD}"
         )
         yield _covariance(model)
 
@@ -151,10 +151,11 @@ def _own_error(model: Model, row: TermTest) -> Iterator[Block]:
     )
     numbers = f"({number(test.ss)} / {test.df}) / ({number(test.ss_error)} / {test.df_error:.0f})"
     yield equation("F", "(SS / df) / (SS error / df error)", numbers, ratio(test.f))
-    if test.epsilon < 1:
+    if isinstance(model, RepeatedModel) and test.epsilon < 1:
+        name = "Huynh-Feldt" if model.correction == "hf" else "Greenhouse-Geisser"
         yield (
             "That F assumes sphericity: equal variances and no correlation among the orthonormal "
-            "contrasts. To allow for departures, both df are multiplied by the Greenhouse-Geisser "
+            f"contrasts. To allow for departures, both df are multiplied by the {name} "
             f"ε = {number(test.epsilon)}."
         )
     yield conclusion(test.f, test.df * test.epsilon, test.df_error * test.epsilon)
@@ -185,7 +186,7 @@ def _divisor(row: TermTest, hypotheses: Hypotheses) -> float:
     estimates, absorbed = row.stratum.estimates, row.stratum.absorbed
     if absorbed and absorbed.robust and absorbed.label == row.term:
         return absorbed.robust[1].divisor
-    return estimates.rule.joint(hypotheses.matrices[row.term] @ estimates.root).divisor
+    return estimates.rule.joint(hypotheses.matrix(row.term) @ estimates.root).divisor
 
 
 def _classical(test: Test, sums: Test) -> str:
