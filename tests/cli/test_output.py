@@ -79,6 +79,19 @@ def test_a_report_never_replaces_a_stacked_input(refusal):
     )
 
 
+@pytest.mark.parametrize(
+    ("line", "name", "start"),
+    [
+        (f"means {GPA} --letters", "means.png", b"\x89PNG"),
+        (f"means {GPA} --pairs", "pairs.svg", b"<?xml"),
+        (f"fit {GPA} --kind r2_null", "null.pdf", b"%PDF"),
+    ],
+)
+def test_a_figure_comes_with_the_table(run, line, name, start):
+    assert "front" in run(f"{line} --plot {name}").out
+    assert Path(name).read_bytes().startswith(start)
+
+
 def test_labels_are_not_markup(run):
     out = run("means - 'y ~ g'", b"g,y\n[red],1\n[red],2\n[/b],4\n[/b],6\n").out
     assert "[red]" in out

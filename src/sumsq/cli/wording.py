@@ -9,8 +9,8 @@ import re
 
 _KEYWORDS = (
     "adjust|alpha|at|by|cells|cluster|coding|correction|ddf|decimal|df|encoding|header|level|levels|"
-    "method|missing|names|observed|outcomes|permutations|power|seed|sep|separator|sheet|statistic|"
-    "subject|type|values|vcov|weights|within"
+    "kind|mark|method|missing|names|observed|outcomes|permutations|power|seed|sep|separator|sheet|statistic|"
+    "subject|type|values|vcov|weights|within|x"
 )
 _SHOWN = (
     "check coef describe design diagnostics effect_sizes random_effects sensitivity sphericity "

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, get_args
 
 from sumsq import Fit, Means, Table
+from sumsq.api.means import Contrasts
 from sumsq.cli.declaring import argument, option
 from sumsq.cli.inputs import Input
 from sumsq.cli.model import Formula, Level, ModelOptions
@@ -14,6 +15,9 @@ from sumsq.data.names import folded
 from sumsq.design.grid import Weighting
 from sumsq.errors import OptionError, choice
 from sumsq.words import listing, quoted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _compare = partial(option, section="Comparisons")
 
@@ -93,6 +97,7 @@ def means(
         bool, _compare(None, "An F test of FACTOR in each level of --by.", "--simple-effects")
     ] = False,
     plot: Annotated[str | None, option("FILE", "Draw the result in a .png, .svg or .pdf.")] = None,
+    mark: Annotated[str | None, option("NAME", "For --plot: letters or brackets.")] = None,
 ) -> None:
     """Estimate means or slopes, and compare them.
 
@@ -105,6 +110,11 @@ def means(
     """
     destination.require_room(comparisons.count + simple_effects)
     require_suffix("--plot", plot, FIGURES)
+    if not plot:
+        refuse("goes with --plot.", mark=mark)
+    elif mark := mark or ("letters" if comparisons.letters else None):
+        reason = "would not reach the figure, whose marks are Tukey's at 0.05. Draw it separately."
+        refuse(reason, adjust=comparisons.adjust, alpha=comparisons.alpha)
     if simple_effects:
         refuse("does not apply to --simple-effects.", slope=slope)
         if not comparisons.count and not plot:
@@ -123,13 +133,20 @@ def means(
     if simple_effects:
         tables.append(fit.simple_effects(_single(named), **grid))
     if plot:
-        save_figure(estimates.plot(), plot, source.paths)
+        save_figure(_figure(estimates, tables, mark), plot, source.paths)
     destination.write(tables or [estimates], source.paths)
+
+
+def _figure(estimates: Means, tables: list[Table], mark: str | None) -> "Figure":
+    """A forest plot of the first comparison, unless there is none or the means are to be marked."""
+    if tables and isinstance(tables[0], Contrasts) and mark is None:
+        return tables[0].plot()
+    return estimates.plot(**given(mark=mark))
 
 
 def _weighting(typed: str | None, column: str | None, source: Input) -> str | None:
     """`--weighting`, which is easily taken for `--weights`, a column of the data."""
-    if column in get_args(Weighting) and column not in map(folded, source.columns(())):
+    if column and column in get_args(Weighting) and column not in map(folded, source.columns(())):
         raise OptionError(
             "--weights names a column of precision weights. To choose how means are averaged, "
             f"use --weighting {column}."
