@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from sumsq.tables.display import Display, Shown
 from sumsq.words import printable
@@ -26,6 +27,16 @@ class Equation:
         if len(first) > _SHORT_NAME:
             return [first, *(f"  = {side}" for side in (second, *rest))]
         return [f"{first} = {second}", *(f"{' ' * len(first)} = {side}" for side in rest)]
+
+
+def phrases(line: str) -> list[str]:
+    """A line of an equation, cut where it best breaks: before an outermost '=', '/' or '+'."""
+    starts, depth = [0], 0
+    for at, character in enumerate(line):
+        depth += (character in "([") - (character in ")]")
+        if not depth and line.startswith((" = ", " / (", " + "), at) and line[:at].strip():
+            starts.append(at + 1)
+    return [line[start:stop] for start, stop in pairwise([*starts, len(line)])]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from sumsq.explain.document import Block, Definitions, Document, Equation
+from sumsq.explain.document import Block, Definitions, Document, Equation, phrases
 from sumsq.tables import Table, latex, markdown
 from sumsq.tables.text import as_text as table_text
 from sumsq.tables.text import width
@@ -46,12 +46,21 @@ def _prose(text: str, indent: int = 0) -> str:
     return _wrapped(glued, indent).replace("\0", " ")
 
 
+def _formula(line: str) -> str:
+    """A line of an equation, wrapped between its phrases where they are short enough."""
+    glued = (
+        each if len(each) > _WIDTH - 10 else each[:-1].replace(" ", "\0") + each[-1:]
+        for each in phrases(line)
+    )
+    return _wrapped("".join(glued), 4, 6).replace("\0", " ")
+
+
 def _text(block: Block) -> str:
     match block:
         case str():
             return _prose(block)
         case Equation():
-            return "\n".join(_wrapped(line, 4, 6) for line in block.lines)
+            return "\n".join(map(_formula, block.lines))
         case Definitions():
             return "\n".join(f"{_wrapped(n, 2)}\n{_prose(text, 6)}" for n, text in block.entries)
         case _:

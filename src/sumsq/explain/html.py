@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from html import escape
 
-from sumsq.explain.document import Block, Definitions, Document, Equation
+from sumsq.explain.document import Block, Definitions, Document, Equation, phrases
 from sumsq.tables.html import as_html as table_html
 
 # Colours are inherited or translucent, so that it suits light and dark pages alike.
@@ -17,6 +17,8 @@ _STYLE = """\
   border-left: 3px solid #8888; font: .875em/1.6 ui-monospace, Menlo, Consolas, monospace;
   break-inside: avoid; }
 .sumsq-explain .sumsq-equation div { padding-left: 4ch; text-indent: -4ch; white-space: pre-wrap; }
+.sumsq-explain .sumsq-equation span { display: inline-block; text-indent: 0; }
+@media (max-width: 30em) { .sumsq-explain .sumsq-equation { font-size: .78em; } }
 .sumsq-explain dl { margin: .6em 0; }
 .sumsq-explain dl dt { float: none; width: auto; margin-top: .45em; font-weight: 600; }
 .sumsq-explain dl dd { float: none; width: auto; margin: 0 0 0 1.2em; }
@@ -53,12 +55,16 @@ def as_page(document: Document) -> str:
     )
 
 
+def _unbroken(line: str) -> str:
+    return "".join(f"<span>{escape(phrase)}</span>" for phrase in phrases(line))
+
+
 def _lines(block: Block) -> Iterator[str]:
     match block:
         case str():
             yield f"<p>{escape(block)}</p>"
         case Equation():
-            steps = "".join(f"<div>{escape(line)}</div>" for line in block.lines)
+            steps = "".join(f"<div>{_unbroken(line)}</div>" for line in block.lines)
             yield f'<div class="sumsq-equation">{steps}</div>'
         case Definitions():
             yield "<dl>"

@@ -19,7 +19,7 @@ from sumsq.errors import ModelError
 from sumsq.explain.cell_means import DesignCells, cell_weights, equal_sides
 from sumsq.explain.document import Block, equation
 from sumsq.explain.meanings import entangled
-from sumsq.formula.terms import members
+from sumsq.formula.terms import members, term_label
 from sumsq.inference.hypotheses import term_hypotheses
 from sumsq.inference.terms import TYPE_NAMES, TermTest
 from sumsq.models.estimates import Stratum
@@ -88,7 +88,9 @@ class Hypotheses:
         """A sentence that holds whatever the design."""
         design, plain = self.design, f"{name} adds nothing to the rest of the model."
         if self.type == 1:
-            return f"ignoring any later terms, {name} adds nothing to what comes before it."
+            last = name == term_label(design.dataset.formula.fixed.terms[-1])
+            earlier = f"ignoring later terms, {name} adds nothing to what comes before it."
+            return plain if last else earlier
         if name not in design.labels:
             return plain
         around = self._around(self._mask(name))

@@ -104,7 +104,7 @@ def _design(regression: _Regression) -> Iterator[Block]:
     if factor := regression.model.absorbed_factor:
         yield (
             f"X also has columns for the {len(factor):,} levels of {factor.name}. They are fitted, "
-            "but neither shown nor counted here."
+            "but left out of this table and of the coefficients below."
         )
 
 

@@ -122,7 +122,7 @@ def _by_chance(model: LinearModel, stats: Stats) -> Iterator[Block]:
     spread = "as precise as the weights say" if model.dataset.recipe.weights else "of one variance"
     yield (
         f"R² is above 0 even by chance. If {null}, and the errors are independent, normal and "
-        f"{spread}, R² has this distribution, with mean m:"
+        f"{spread}, R² has this distribution, whose mean is m:"
     )
     shape = f"Beta({short(df / 2)}, {short(df_error / 2)})"
     yield equation(f"Beta({above} / 2, (n − k) / 2)", shape)
