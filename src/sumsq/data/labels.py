@@ -4,6 +4,7 @@ The codes depend only on the column's values: never on row order, threads or pol
 categories. That is what lets the same input give the same bits.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,8 @@ from sumsq.errors import DataError
 from sumsq.threads import in_order
 
 _PIECE = 1 << 18
+_BLANK = re.compile(r"\0\s*\0")
+_UNTIDY_IN_FILE = re.compile(r"\0(?:\s|(?:NA)?\0|(?<=\s\0))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,11 +67,13 @@ def tidied(coded: Coded, *, from_file: bool) -> Coded:
     """Blank text made missing. A file's labels are also trimmed, and its `NA` is missing."""
     if coded.labels.dtype != pl.String:
         return coded
-    untidy = r"^\s|\s$|^(NA)?$" if from_file else r"^\s*$"
-    if not coded.labels.str.contains(untidy).any():
+    # One search of the joined labels spares the usual, tidy column several calls into polars.
+    joined = "\0" + "\0".join(coded.labels.to_list()) + "\0"
+    if not (_UNTIDY_IN_FILE if from_file else _BLANK).search(joined):
         return coded
-    labels = coded.labels.str.strip_chars() if from_file else coded.labels
-    return relabelled(coded, labels.set(labels.str.contains(untidy), None))
+    trimmed = coded.labels.str.strip_chars()
+    missing = trimmed.is_in(["", "NA"] if from_file else [""])
+    return relabelled(coded, (trimmed if from_file else coded.labels).set(missing, None))
 
 
 def relabelled(coded: Coded, labels: pl.Series) -> Coded:
@@ -114,10 +119,10 @@ def _categorical(column: pl.Series) -> Coded:
     codes, gaps = _physical(physical, missing := _largest(physical) + 1)
     used = _used(codes, missing)
     text = pl.Series(used, dtype=physical.dtype).cat.to(column.dtype).cast(pl.String)
-    order = text.arg_sort().to_numpy()
+    order = text.arg_sort()
     lookup = np.full(missing + 1, -1)
-    lookup[used[order]] = np.arange(len(used))
-    return Coded(codes, text.sort(), lookup, gaps=gaps)
+    lookup[used[order.to_numpy()]] = np.arange(len(used))
+    return Coded(codes, text.gather(order), lookup, gaps=gaps)
 
 
 def _sortable(column: pl.Series) -> Coded:

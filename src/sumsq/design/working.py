@@ -59,25 +59,34 @@ class Design:
         """Each factor's level in each of the dataset's cells."""
         return {at: self.dataset.level_codes(place) for at, place in self.places.items()}
 
-    def encode(self, codes: Mapping[int, Ints], basis: Values) -> Values:
-        """The design's columns, as rows, for these levels and this basis."""
+    def encode(
+        self, codes: Mapping[int, Ints], basis: Values, beside: Values | None = None
+    ) -> Values:
+        """The design's columns, as rows, for these levels and this basis, and then rows `beside`."""
         coded = {at: self.coded(at, code) for at, code in codes.items()}
-        parts = {numeric: weights @ basis for numeric, weights in self.maps.items()}
-        columns = np.empty((self.width, basis.shape[1]), basis.dtype)
-
-        def part(effect: int) -> Values:
-            if effect not in parts:
-                first = members(effect & self.layout.factors)[0]
-                parts[effect] = products(coded[first], part(effect ^ 1 << first))
-            return parts[effect]
-
+        parts = {numeric: self._numbers(numeric, basis) for numeric in self.maps}
+        extra = 0 if beside is None else len(beside)
+        columns = np.empty((self.width + extra, basis.shape[1]), basis.dtype)
+        # An effect comes after those that it has one factor more than.
         for effect, place in self.layout.effects.items():
-            columns[place] = part(effect)
+            if first := (factors := effect & self.layout.factors) & -factors:
+                parts[effect] = products(coded[first.bit_length() - 1], parts[effect ^ first])
+            columns[place] = parts[effect]
+        columns[self.width :] = 0 if beside is None else beside
         return columns
 
-    def encode_cells(self, cells: Ints, basis: Floats) -> Floats:
+    def encode_cells(self, cells: Ints, basis: Floats, beside: Floats | None = None) -> Floats:
         """`encode` for rows that lie in these cells of the dataset."""
-        return self.encode({at: code[cells] for at, code in self.cell_codes.items()}, basis)
+        return self.encode({at: code[cells] for at, code in self.cell_codes.items()}, basis, beside)
+
+    def _numbers(self, numeric: int, basis: Values) -> Values:
+        """A product of standardised variables. It draws on only a few rows of a long basis."""
+        used = self._used[numeric]
+        return np.dot(self.maps[numeric][:, used], basis[used])
+
+    @cached_property
+    def _used(self) -> dict[int, Ints]:
+        return {numeric: weights.any(axis=0).nonzero()[0] for numeric, weights in self.maps.items()}
 
     def coded(self, at: int, codes: Ints) -> Floats:
         """One factor's contrasts, as rows, at these levels."""

@@ -80,7 +80,7 @@ def _uncorrelated(estimates: Estimates, blocks: Sequence[Floats]) -> list[Floats
         return []
     rows = np.vstack(blocks)
     factor = triangle((rows @ estimates.root).T)
-    if estimates.classical and len(rows):
+    if estimates.classical and estimates.may_vanish and len(rows):
         classical = rows @ estimates.classical.root
         if singular(factor, classical):
             factor = triangle(classical.T)

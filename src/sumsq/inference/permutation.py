@@ -1,11 +1,15 @@
 """Freedman-Lane permutation tests: the residuals of the model under a term's null are permuted.
 
-With Q an orthonormal basis of the design and e those residuals, a permutation's F needs only
-Q'e, so thousands of permutations are one matrix product.
+With Q an orthonormal basis of the design and e those residuals, a permutation's F needs only Q'e.
+Shuffling e in a ways and Q's rows in b ways gives a·b permutations for one matrix product. Any two
+of them are independent, so p has the Monte Carlo variance of a·b separate draws. The observed
+arrangement is the first of each, which makes it exchangeable with the rest.
 """
 
 from collections.abc import Callable, Mapping
-from math import comb
+from dataclasses import dataclass
+from functools import partial
+from math import comb, isqrt
 
 import numpy as np
 
@@ -20,7 +24,23 @@ from sumsq.progress import Progress
 from sumsq.summary.revisit import gather
 from sumsq.threads import in_order
 
-_ENTRIES = 1 << 17
+_PIECE_ENTRIES = 1 << 20
+_SHUFFLED_BASIS_ENTRIES = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class _Term:
+    """A term's directions among Q's columns, and the unit-length residuals under its null."""
+
+    directions: Floats
+    residuals: Floats
+
+    def shares(self, orders: Ints, bases: Floats) -> Floats:
+        """The term's SS over itself plus the error's, for each order and each shuffled Q."""
+        effects = (self.residuals.take(orders) @ bases).reshape(-1, len(self.directions))
+        along = effects @ self.directions
+        ss = np.einsum("ij,ij->i", along, along)
+        return np.asarray(ss / np.maximum(ss + 1 - np.einsum("ij,ij->i", effects, effects), 1e-13))
 
 
 def permutation_tests(
@@ -36,51 +56,65 @@ def permutation_tests(
         )
     model = model.in_full()
     basis, residuals, classes = _exchangeable(model)
-    estimates = model.estimates
-    effects = model.fit.solution.effects[:, -1]
-    directions = [
-        orthonormal((rows @ estimates.root).T)[0]
-        for rows in term_hypotheses(estimates, type, point)
+    terms = [
+        _term(model, rows, basis, residuals)
+        for rows in term_hypotheses(model.estimates, type, point)
     ]
-    scale = float(model.dataset.variation[-1])
-    reduced = [(residuals + basis @ (each @ (each.T @ effects))) / scale for each in directions]
-    arrangements = _arrangements(classes, count)
-    total = arrangements or count
-    size = max(1, _ENTRIES // len(residuals))
-
-    def shares(order: Ints) -> Floats:
-        """For each term and permutation, SS of the term over itself plus the residual SS."""
-        results = np.full((len(directions), len(order)), np.nan)
-        for result, direction, values in zip(results, directions, reduced, strict=True):
-            if direction.size and values @ values > 1e-26:
-                projected = values.take(order) @ basis
-                ss = np.square(projected @ direction).sum(axis=1)
-                error = values @ values - np.einsum("ij,ij->i", projected, projected)
-                result[:] = ss / np.maximum(ss + error, 1e-13 * (values @ values))
-        return results
-
-    observed = shares(np.arange(len(residuals))[None])
-    draw = _listed(classes, total) if arrangements else _random(len(residuals), seed)
-
-    def exceeding(start: int) -> Ints:
-        drawn = shares(draw(start, min(size, total - start)))
-        return np.asarray(np.sum(drawn >= observed * (1 - 1e-10) - 1e-24, axis=1))
-
-    hits = np.zeros(len(directions))
-    with Progress("Permuting", total) as progress:
-        for found in in_order(exceeding, range(0, total, size)):
-            hits += found
-            progress.advance(size)
-    hits[np.isnan(observed[:, 0])] = np.nan
-    if arrangements:
+    if total := _arrangements(classes, count):
+        p = _share_as_large(terms, basis, basis, partial(_listed, classes, total), total)
         return (
-            hits / total,
+            p,
             f"Permutation p-values (Freedman-Lane) are exact, over all {total:,} arrangements.",
         )
-    note = (
-        f"Permutation p-values (Freedman-Lane) use {count:,} random permutations, with seed {seed}."
+    ways = max(1, min(isqrt(count + 1), _SHUFFLED_BASIS_ENTRIES // basis.size))
+    bases = basis[_shuffled(len(basis), (seed, 0), 0, ways).T].reshape(len(basis), -1)
+    p = _share_as_large(terms, basis, bases, partial(_shuffled, len(basis), (seed, 1)), count + 1)
+    return (
+        p,
+        f"Permutation p-values (Freedman-Lane) use {count:,} random permutations, with seed "
+        f"{seed}.",
     )
-    return (hits + 1) / (count + 1), note
+
+
+def _term(model: LinearModel, rows: Floats, basis: Floats, residuals: Floats) -> _Term | None:
+    """None for a term that has no test."""
+    directions = orthonormal((rows @ model.estimates.root).T)[0]
+    reduced = residuals + basis @ (directions @ (directions.T @ model.fit.solution.effects[:, -1]))
+    length = float(np.linalg.norm(reduced))
+    return (
+        _Term(directions, reduced / length)
+        if len(rows) and length > model.estimates.noise
+        else None
+    )
+
+
+def _share_as_large(
+    terms: list[_Term | None],
+    basis: Floats,
+    bases: Floats,
+    draw: Callable[[int, int], Ints],
+    total: int,
+) -> Floats:
+    """The share of `total` permutations whose F is at least the observed one, for each term."""
+    ways, tested = bases.shape[1] // basis.shape[1], [term for term in terms if term]
+    unmoved = np.arange(len(basis))[None]
+    # Ties are common, and rounding must not break them.
+    bars = [term.shares(unmoved, basis)[0] * (1 - 1e-10) - 1e-24 for term in tested]
+    orders, size = -(-total // ways), max(4, _PIECE_ENTRIES // sum(bases.shape))
+
+    def hits(start: int) -> list[int]:
+        drawn, left = draw(start, min(size, orders - start)), total - start * ways
+        pairs = zip(tested, bars, strict=True)
+        return [int((term.shares(drawn, bases)[:left] >= bar).sum()) for term, bar in pairs]
+
+    found = np.zeros(len(tested))
+    with Progress("Permuting", total) as progress:
+        for some in in_order(hits, range(0, orders, size)):
+            found += some
+            progress.advance(size * ways)
+    p = np.full(len(terms), np.nan)
+    p[[term is not None for term in terms]] = found / total
+    return p
 
 
 def _exchangeable(model: LinearModel) -> tuple[Floats, Floats, Ints]:
@@ -93,9 +127,10 @@ def _exchangeable(model: LinearModel) -> tuple[Floats, Floats, Ints]:
     keys = np.vstack([rows.values[::-1], rows.root_weights, rows.cell])
     order = np.lexsort(keys)
     steps = np.flatnonzero(np.diff(keys[1:, order]).any(axis=0)) + 1
-    basis = fit.orthonormal(rows)[order]
-    residuals = ((rows.values[-1] - model.fitted(rows)) * rows.root_weights)[order]
-    return basis, residuals * bool(fit.ss_error), np.diff([0, *steps, len(rows)])
+    basis = fit.orthonormal(rows)
+    residuals = (rows.values[-1] - fit.offset) * rows.root_weights
+    residuals -= basis @ (residuals @ basis)
+    return basis[order], residuals[order] * bool(fit.ss_error), np.diff([0, *steps, len(rows)])
 
 
 def _arrangements(classes: Ints, most: int) -> int | None:
@@ -108,35 +143,24 @@ def _arrangements(classes: Ints, most: int) -> int | None:
     return total
 
 
-def _listed(classes: Ints, total: int) -> Callable[[int, int], Ints]:
+def _listed(classes: Ints, total: int, start: int, count: int) -> Ints:
     """Arrangements by their rank in lexicographic order."""
-
-    def draw(start: int, count: int) -> Ints:
-        rank, ways = np.arange(start, start + count), np.full(count, total)
-        left, every = np.tile(classes, (count, 1)), np.arange(count)
-        dealt = np.empty((count, classes.sum()), np.intp)
-        for row in range(dealt.shape[1]):
-            following = ways[:, None] * left // (dealt.shape[1] - row)
-            passed = following.cumsum(axis=1)
-            dealt[:, row] = chosen = (passed <= rank[:, None]).sum(axis=1)
-            ways = following[every, chosen]
-            rank -= passed[every, chosen] - ways
-            left[every, chosen] -= 1
-        return dealt.argsort(axis=1, kind="stable")
-
-    return draw
+    rank, ways = np.arange(start, start + count), np.full(count, total)
+    left, every = np.tile(classes, (count, 1)), np.arange(count)
+    dealt = np.empty((count, classes.sum()), np.intp)
+    for row in range(dealt.shape[1]):
+        following = ways[:, None] * left // (dealt.shape[1] - row)
+        passed = following.cumsum(axis=1)
+        dealt[:, row] = chosen = (passed <= rank[:, None]).sum(axis=1)
+        ways = following[every, chosen]
+        rank -= passed[every, chosen] - ways
+        left[every, chosen] -= 1
+    return dealt.argsort(axis=1, kind="stable")
 
 
-def _random(rows: int, seed: int) -> Callable[[int, int], Ints]:
-    """Permutations by sorting random keys that carry the row in their low bits."""
-    mask = (1 << rows.bit_length()) - 1
-
-    def draw(start: int, count: int) -> Ints:
-        keys = np.random.SFC64([seed, start]).random_raw((count, rows)).view(np.int64)
-        keys &= ~mask
-        keys |= np.arange(rows)
-        keys.sort(axis=1)
-        keys &= mask
-        return keys
-
-    return draw
+def _shuffled(rows: int, seed: tuple[int, int], start: int, count: int) -> Ints:
+    """Random orders of the rows, of which number 0 leaves them as they are."""
+    orders = np.tile(np.arange(rows), (count, 1))
+    moved = orders[int(start == 0) :]
+    np.random.default_rng([*seed, start]).permuted(moved, axis=1, out=moved)
+    return orders

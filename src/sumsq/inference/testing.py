@@ -27,7 +27,7 @@ NO_VARIANCE = (
 class Functions:
     """Linear functions L of `estimates`, held as L times its coefficients, root and null basis.
 
-    `yardstick` is L times the classical root, where that differs; `sizes` are L's row lengths.
+    `yardstick` is L times the classical root, if the variance may vanish; `sizes` are L's row lengths.
     """
 
     estimates: Estimates
@@ -76,7 +76,7 @@ class Functions:
 
 def functions_of(estimates: Estimates, rows: Floats) -> Functions:
     """The functions whose weights on the working coefficients are `rows`."""
-    classical = estimates.classical
+    classical = estimates.classical if estimates.may_vanish else None
     return Functions(
         estimates,
         rows @ estimates.coefficients,

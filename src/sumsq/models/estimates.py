@@ -64,7 +64,8 @@ class Estimates:
 
     A function is estimable when it is orthogonal to the orthonormal columns of `null`. An effect
     whose root sum of squares is within `noise` is rounding. When the covariance is not the
-    classical one, `classical` has the estimates that are, for sums of squares and as a yardstick.
+    classical one, `classical` has the estimates that are, for sums of squares. They are also the
+    yardstick for a covariance that `may_vanish` in some direction, as with too few clusters.
     """
 
     design: Design
@@ -75,6 +76,7 @@ class Estimates:
     rule: Rule
     noise: float = 0.0
     classical: "Estimates | None" = None
+    may_vanish: bool = False
 
 
 @dataclass(frozen=True, eq=False)

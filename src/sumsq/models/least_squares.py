@@ -4,13 +4,12 @@ Absorbing centres every column within that factor's levels. The first coefficien
 the equally weighted average of the levels' effects, so means over them need no column for each.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from sumsq.algebra import norms, orthonormal
+from sumsq.algebra import norms, orthonormal, triangle
 from sumsq.arrays import Floats, Ints
 from sumsq.design.working import Design
 from sumsq.models.estimates import Estimates, FixedDf
@@ -29,12 +28,16 @@ from sumsq.summary.revisit import Rows
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """The absorbed factor: each cell's level, each level's weight, and its means of [X y]."""
+    """The absorbed factor: each cell's level, each level's weight, and its means of [X y].
+
+    `within` is the triangular factor of [X y] about those means.
+    """
 
     place: int
     of: Ints
     weights: Floats
     means: Floats
+    within: Floats
 
     @cached_property
     def average_sd(self) -> float:
@@ -107,6 +110,16 @@ class LeastSquares:
             self.design, coefficients, root, ss / df if df else np.nan, null, FixedDf(df, ss), noise
         )
 
+    def ignoring_groups(self) -> "LeastSquares":
+        """The fit of the same design without the absorbed factor."""
+        if self.groups is None:
+            return self
+        between = triangle((self.groups.means * np.sqrt(self.groups.weights)).T)
+        factor = triangle(np.vstack([between, self.groups.within]))
+        return LeastSquares(
+            self.design, solve(factor, self.design.noise, self.dataset.weight), None
+        )
+
     def columns(self, cells: Ints, basis: Floats) -> Floats:
         """The columns whose weighted cross-products with the response give the estimates."""
         columns = self.design.encode_cells(cells, basis)
@@ -135,26 +148,27 @@ def least_squares(design: Design, absorb: int | None = None) -> LeastSquares:
     """Fit `design`, absorbing the dataset's factor at position `absorb`."""
     dataset = design.dataset
     cells, basis, responses = stand_ins(dataset, centred=design.layout.constant)
-    pieces = chunks(len(cells), design.width)
 
-    def blocks() -> Iterator[Floats]:
-        for piece in pieces:
-            yield np.vstack(
-                [design.encode_cells(cells[piece], basis[:, piece]), responses[:, piece]]
-            )
+    def block(piece: slice) -> Floats:
+        return design.encode_cells(cells[piece], basis[:, piece], responses[:, piece])
 
     if absorb is None:
-        return LeastSquares(design, solve(factorise(blocks()), design.noise, dataset.weight), None)
+        factor = factorise(block, len(cells), design.width)
+        return LeastSquares(design, solve(factor, design.noise, dataset.weight), None)
     of, count = dataset.summary.codes[absorb], len(dataset.factors[absorb])
-    weights = np.bincount(of, dataset.summary.weights, count)
-    means = np.zeros((design.width + 1, count))
-    for piece, block in zip(pieces, blocks(), strict=True):
-        for mean, row in zip(means, block * basis[0, piece], strict=True):
-            np.add.at(mean, of[cells[piece]], row)
+    weights = np.asarray(np.bincount(of, dataset.summary.weights, count))
+    level, means = of[cells], np.zeros((design.width + 1, count))
+    for piece in chunks(len(of), design.width):
+        for mean, row in zip(means, block(piece), strict=True):
+            np.add.at(mean, level[piece], row * basis[0, piece])
     means /= weights
-    centred = (
-        block - means.take(of[cells[piece]], axis=1) * basis[0, piece]
-        for piece, block in zip(pieces, blocks(), strict=True)
-    )
-    solution = solve(factorise(centred), design.noise, dataset.weight)
-    return LeastSquares(design, solution, Groups(absorb, of, np.asarray(weights), means))
+
+    def centred(piece: slice) -> Floats:
+        rows = block(piece)
+        for mean, row in zip(means, rows, strict=True):
+            row -= mean.take(level[piece]) * basis[0, piece]
+        return rows
+
+    within = factorise(centred, len(cells), design.width)
+    groups = Groups(absorb, of, weights, means, within)
+    return LeastSquares(design, solve(within, design.noise, dataset.weight), groups)

@@ -20,7 +20,7 @@ from sumsq.models.estimates import Absorbed, Adjustment, Alternative, Estimates,
 from sumsq.models.influence import Influence, influence_of
 from sumsq.models.least_squares import LeastSquares, least_squares
 from sumsq.models.refine import needs_refining, refined
-from sumsq.models.solve import chunks, factorise, response_means, solve, stand_ins
+from sumsq.models.solve import factorise, response_means, solve, stand_ins
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
 
@@ -89,11 +89,13 @@ class LinearModel(Model):
         if self.design.layout.constant:
             return np.eye(1, self.design.width).ravel()
         cells, basis, _ = stand_ins(self.dataset, centred=False)
-        blocks = (
-            np.vstack([self.design.encode_cells(cells[at], basis[:, at]), basis[0, at]])
-            for at in chunks(len(cells), self.design.width)
+
+        def block(at: slice) -> Floats:
+            return self.design.encode_cells(cells[at], basis[:, at], basis[:1, at])
+
+        ones = solve(
+            factorise(block, len(cells), self.design.width), self.design.noise, self.dataset.weight
         )
-        ones = solve(factorise(blocks), self.design.noise, self.dataset.weight)
         exact = np.linalg.norm(ones.residual) <= 1e-10 * self.dataset.weight**0.5
         return np.asarray(ones.coefficients[:, 0]) if exact else None
 
@@ -127,7 +129,7 @@ class LinearModel(Model):
             return None
         terms = self.dataset.formula.fixed.terms
         position = next(at for at, term in enumerate(terms) if term[0].column == factor.column)
-        without = least_squares(self.design)
+        without = self.fit.ignoring_groups()
         ss = max(without.ss_error - self.fit.ss_error, 0.0)
         ss = ss if ss > 1e-13 * without.ss_error else 0.0
         robust = welch.one_way(self.fit) if self.vcov == "welch" and len(terms) == 1 else None

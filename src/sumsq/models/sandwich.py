@@ -18,7 +18,7 @@ from sumsq.errors import ModelError
 from sumsq.models.estimates import Estimates, FixedDf
 from sumsq.models.influence import Influence, influence_of
 from sumsq.models.least_squares import LeastSquares
-from sumsq.models.solve import chunks, factorise, stand_ins
+from sumsq.models.solve import factorise, stand_ins
 from sumsq.summary.blocks import Block
 from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.reduce import Summary, merge, summarise
@@ -43,8 +43,10 @@ def heteroscedastic(fit: LeastSquares, kind: str) -> Estimates:
     meat = revisit(dataset, reweighted, merge)
     meat = replace(meat, means=meat.means + (meat.origin - dataset.summary.origin)[:, None])
     cells, basis, _ = stand_ins(replace(dataset, summary=meat), centred=False)
-    pieces = chunks(len(cells), fit.design.width)
-    factor = factorise(fit.whitener.T @ fit.columns(cells[at], basis[:, at]) for at in pieces)
+    factor = factorise(
+        lambda at: fit.columns(cells[at], basis[:, at]), len(cells), fit.design.width
+    )
+    factor = triangle(factor @ fit.whitener)
     inflation = dataset.n / fit.df_error if kind == "HC1" else 1.0
     return _with_meat(fit, factor, inflation, fit.df_error)
 
@@ -122,4 +124,4 @@ def _merge(parts: Sequence[_Scores]) -> _Scores:
 def _with_meat(fit: LeastSquares, factor: Floats, inflation: float, df: int) -> Estimates:
     classical = fit.estimates
     root = classical.root @ factor.T * inflation**0.5
-    return replace(classical, root=root, rule=FixedDf(df), classical=classical)
+    return replace(classical, root=root, rule=FixedDf(df), classical=classical, may_vanish=True)

@@ -1,6 +1,6 @@
 """Least squares on a triangular factor, deciding rank column by column as R does."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from sumsq.algebra import independent_columns, invert_triangle, norms, orthonorm
 from sumsq.arrays import Floats, Ints
 from sumsq.design.working import ROUNDING, Design
 from sumsq.summary.dataset import Dataset
+from sumsq.threads import in_order
 
 # A working column is aliased when the earlier ones leave less than this share of a full length.
 _ALIASED = 1e-10
@@ -39,14 +40,16 @@ class Solution:
         return self.root @ self.effects
 
 
-def factorise(chunks: Iterable[Floats]) -> Floats:
-    """The triangular factor of all the chunks, each of which has a row for each column of [X Y]."""
-    factor = None
-    for chunk in chunks:
-        rows = chunk if factor is None else np.hstack([factor.T, chunk])
-        factor = triangle(rows.T)
-    assert factor is not None
-    return factor
+def factorise(block: Callable[[slice], Floats], rows: int, width: int) -> Floats:
+    """The triangular factor of a tall matrix, whose transpose `block` makes a piece at a time."""
+    factors: list[Floats] = []
+    for factor in in_order(
+        lambda piece: triangle(block(piece).T, overwrite=True), chunks(rows, width)
+    ):
+        factors = (
+            [*factors, factor] if len(factors) < 8 else [triangle(np.vstack([*factors, factor]))]
+        )
+    return factors[0] if len(factors) == 1 else triangle(np.vstack(factors))
 
 
 def solve(factor: Floats, noise: Floats, weight: float) -> Solution:
@@ -97,7 +100,7 @@ def stand_ins(dataset: Dataset, *, centred: bool) -> tuple[Ints, Floats, Floats]
 
 def chunks(rows: int, width: int) -> list[slice]:
     """Slices of rows that keep a dense block of this width to a few megabytes."""
-    size = max(2**19 // max(width, 1), 2 * width)
+    size = max(2**18 // max(width, 1), 4 * width)
     return [slice(start, start + size) for start in range(0, rows, size)]
 
 

@@ -103,7 +103,7 @@ def fit_strata(dataset: Dataset) -> StrataModel:
     for variable in dataset.formula.strata[0]:
         require_levels(dataset.factors[dataset.position(variable.columns[0])], dataset)
     cells, basis, response = stand_ins(dataset, centred=True)
-    rest = np.vstack([design.encode_cells(cells, basis), response])
+    rest = design.encode_cells(cells, basis, response)
     roots, partitions = basis[0, :count], [dataset.summary.cells_of([])]
     rest[:, :count] -= _project(rest[:, :count], roots, partitions)[0]
     layers, spanned = [], 1

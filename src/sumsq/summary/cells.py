@@ -27,11 +27,11 @@ class Cells:
         """The total of `values` in each cell; a matrix is summed along each of its rows."""
         if len(self) == 1:
             return np.asarray(values.sum(axis=-1, keepdims=True))
-        if values.ndim == 1:
-            return np.asarray(np.bincount(self.of, values, len(self)), float)
-        totals = np.empty((len(values), len(self)))
-        for total, row in zip(totals, values, strict=True):
-            total[:] = np.bincount(self.of, row, len(self))
+        totals = np.zeros((*values.shape[:-1], len(self)))
+        for total, row in (
+            zip(totals, values, strict=True) if values.ndim > 1 else [(totals, values)]
+        ):
+            np.add.at(total, self.of, row)
         return totals
 
     def spread(self, values: Floats) -> Floats:

@@ -11,12 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from sumsq.algebra import EPSILON, triangle
+from sumsq.algebra import triangle
 from sumsq.arrays import Floats, Ints
 from sumsq.data.labels import unite
 from sumsq.summary.blocks import Block
 from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.ledger import Ledger, merge_ledgers
+
+_TINY = float(np.finfo(float).tiny)
+_SHORT = 1 << 15
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -151,22 +154,27 @@ def _smallest(samples: Floats) -> Floats:
 def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
     """Turn `values` into root-weighted deviations; give the cells' weights, means and spreads."""
     totals = cells.counts.astype(float) if weights is None else cells.sum(weights)
-    divisor = np.maximum(totals, np.finfo(float).tiny)
-    means = np.empty((len(values), len(cells)))
-    spread = np.zeros(len(cells))
-    for row, mean in zip(values, means, strict=True):
-        mean[:] = cells.sum(row if weights is None else row * weights) / divisor
-        row -= cells.spread(mean)
-        # A long running sum drifts. The deviations' own mean measures that, and it is taken off
-        # them too when it is more than rounding beside them, as it is in a constant group.
-        weighted = row if weights is None else row * weights
-        drift = cells.sum(weighted) / divisor
-        mean += drift
-        if drift**2 @ totals > EPSILON * (weighted @ row):
-            row -= cells.spread(drift)
-    if len(values):
+    divisor = np.maximum(totals, _TINY)
+
+    def take_means() -> Floats:
+        found = cells.sum(values if weights is None else values * weights) / divisor
+        for row, mean in zip(values, found, strict=True):
+            row -= cells.spread(mean)
+        return found
+
+    def spreads() -> Floats:
         squares = values[-1] * values[-1]
-        spread = cells.sum(squares if weights is None else squares * weights)
+        return cells.sum(squares if weights is None else squares * weights)
+
+    means, spread = take_means(), spreads()
+    # A running sum drifts by up to a part in 1e12 over a block, and a second round takes that off.
+    # A long block needs it only where the deviations are themselves tiny, as in a constant group.
+    if (
+        values.size <= _SHORT
+        or ((spread < 1e-10 * totals * means[-1] ** 2) & (cells.counts > 8)).any()
+    ):
+        means += take_means()
+        spread = spreads()
     if weights is not None:
         values *= np.sqrt(weights)
     return totals, means, spread

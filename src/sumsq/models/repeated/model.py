@@ -103,7 +103,7 @@ class RepeatedModel(Model):
         scale = self.observation_sd * (self._cells * self.df_subjects) ** 0.5
         root = self._spread(self.residual.T / scale, self.solution.root)
         rule = Multivariate(len(self.residual), self.df_subjects)
-        return replace(self._pooled, root=root, rule=rule, classical=self._pooled)
+        return replace(self._pooled, root=root, rule=rule, classical=self._pooled, may_vanish=True)
 
     @property
     def method(self) -> str:
