@@ -109,7 +109,7 @@ def _moment(parts: Parts, day: str, month: str) -> datetime:
     moment = datetime(
         year,
         _MONTHS[parts["name"]] if "name" in parts else int(parts.get("month") or parts[month]),
-        int(parts.get("day") or parts.get(day, 1)),
+        int(parts.get("day") or parts.get(day, "1")),
         hour,
         int(parts.get("minute", 0)),
     ) + timedelta(seconds=float(parts.get("second", 0)))

@@ -95,7 +95,7 @@ def parse_numbers(
         text = blanked(text, missing)
     values = _plain_values(text, decimal)
     if values.null_count() > text.null_count():
-        if decimal is None and text.str.contains(",", literal=True).any():
+        if decimal is None and text.str.contains(r",|\..*\.").any():
             decimal = mark_shown(text.drop_nulls()) or _refuse_commas(text, name, place)
             values = _plain_values(text, decimal)
         rows = (values.is_null() & text.is_not_null()).arg_true()

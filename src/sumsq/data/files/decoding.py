@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 import zlib
 from collections.abc import Generator, Iterator
 
@@ -30,9 +31,9 @@ def blocks(file: File) -> Generator[bytes, None, None]:
         if len(rest) > 64 * BLOCK_BYTES:
             raise not_a_table(file)
         if end:
-            yield text[:end]
+            yield _composed(text[:end])
     if rest := rest.rstrip(b"\r\x1a"):
-        yield rest + b"\n"
+        yield _composed(rest + b"\n")
 
 
 def not_a_table(file: File) -> DataError:
@@ -41,6 +42,11 @@ def not_a_table(file: File) -> DataError:
         f"{file.name} is not text in a usual encoding, Parquet, a workbook, or an SPSS, Stata or "
         "SAS file. Save it as CSV in UTF-8, or give encoding= if it is text."
     )
+
+
+def _composed(block: bytes) -> bytes:
+    """An accent saved as a character of its own would make a second label that looks the same."""
+    return block if block.isascii() else unicodedata.normalize("NFC", block.decode()).encode()
 
 
 def _raw(file: File) -> Iterator[bytes]:

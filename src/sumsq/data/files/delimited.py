@@ -8,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from sumsq.data.files.columns import Columns
-from sumsq.data.files.decoding import blocks
+from sumsq.data.files.decoding import BLOCK_BYTES, blocks
 from sumsq.data.files.dialect import declared_separator, find_separator
 from sumsq.data.files.file import File
 from sumsq.data.files.footer import without_footer
@@ -18,6 +18,7 @@ from sumsq.data.files.regular import RegularBlocks
 from sumsq.data.files.typed import Chunk, Dtypes, TypedSource
 
 _SAMPLE_BYTES = 1 << 20
+_BLANK = b'\n\t ,;|"'
 
 
 def open_text(file: File, wanted: Sequence[str], *, one_of_many: bool = False) -> TypedSource:
@@ -115,10 +116,10 @@ def _first_lines(file: File) -> tuple[list[str], bool]:
         if len(block) < _SAMPLE_BYTES:
             block += next(stream, b"")
         # Stopping short of the end keeps a footer out of the sample.
-        end = _after_lines(block, count)
-        if _after_lines(block, count + FOOTER_ROWS) == len(block) and not next(stream, b""):
+        is_short = _after_lines(block, count + FOOTER_ROWS) >= len(block.rstrip(_BLANK))
+        if is_short and not next(stream, b""):
             return lines_of(block), True
-    return lines_of(block[:end]), False
+    return lines_of(block[: _after_lines(block, count)]), False
 
 
 def _after_lines(block: bytes, count: int) -> int:
@@ -138,11 +139,11 @@ def _with_last(stream: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
     """The blocks, with the last lines, where a footer would be, as a block of their own."""
     held = b""
     for block in stream:
-        if held and len(block) >= len(held) // 4:
+        if held and len(block.rstrip(_BLANK)) >= min(len(held), BLOCK_BYTES) // 4:
             yield held, False
             held = b""
         held += block
-    end = len(held.rstrip(b'\n\t ,;|"'))
+    end = len(held.rstrip(_BLANK))
     for _ in range(FOOTER_ROWS):
         end = max(held.rfind(b"\n", 0, end), 0)
     if end:

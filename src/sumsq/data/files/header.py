@@ -27,10 +27,10 @@ def names_found(row: Row, wanted: Sequence[str]) -> int:
 
 def find_header(rows: Sequence[Row], wanted: Sequence[str], hint: int | None, name: str) -> int:
     """The index of the header among `rows`, the first rows of the table called `name`."""
-    if not rows:
-        raise DataError(f"{name} is empty: it has no header and no rows.")
     if hint is not None:
         return _hinted(rows, hint, name)
+    if not rows:
+        raise DataError(f"{name} is empty: it has no header and no rows.")
     rows = rows[:SEARCHED_ROWS]
     index = _named(rows, wanted)
     if index is None:
@@ -49,8 +49,8 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str], hint: int | None, na
 
 
 def is_units(row: Row) -> bool:
-    """Whether a row under the header only gives units, such as `(kg)` or `[s]`."""
-    cells = [cell for cell in row.cells if cell]
+    """Whether a row under the header only gives units, such as `(kg)` or `[s]`, or dashes."""
+    cells = [cell for cell in row.cells if cell.strip("-")]
     return all(cell[0] + cell[-1] in ("()", "[]") and not is_number(cell[1:-1]) for cell in cells)
 
 

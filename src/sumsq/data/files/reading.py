@@ -86,9 +86,9 @@ def _gathered(
     source: Source, numbers: Sequence[str], labels: Sequence[str]
 ) -> dict[str, pl.Series]:
     names = [*numbers, *labels]
-    parts = [batch.numbers | batch.labels for batch in source.batches(numbers, labels) if names]
+    parts = [{**b.numbers, **b.labels} for b in source.batches(numbers, labels)] if names else []
     empty = [pl.Series(dtype=pl.String)]
-    return {name: pl.concat([part[name] for part in parts] or empty) for name in names}
+    return {name: pl.concat([pl.Series(part[name]) for part in parts] or empty) for name in names}
 
 
 def _is_numbers(text: pl.Series) -> bool:

@@ -20,6 +20,7 @@ from sumsq.data.files.header import (
 )
 from sumsq.data.files.typed import Chunk, Dtypes, TypedSource
 from sumsq.data.names import folded
+from sumsq.data.numbers import is_number
 from sumsq.errors import DataError, OptionError, suggest
 from sumsq.words import counted, listing, quoted
 
@@ -89,16 +90,18 @@ def _chosen_sheet(book: "ExcelReader", file: File, wanted: Sequence[str]) -> str
         return _hinted_sheet(file.sheet, sheets, file.name)
     if len(sheets) == 1:
         return sheets[0]
-    found = {}
+    found: dict[str, tuple[int, bool]] = {}
     for sheet in sheets:
         if rows := _rows(_text(book, sheet, SEARCHED_ROWS + (file.header or 0))):
-            found[sheet] = max(names_found(row, wanted) for row in rows)
-    most = max(found.values(), default=0)
-    best = [sheet for sheet, count in found.items() if count == most] or sheets[:1]
+            # Without names to go by, a sheet with no numbers is taken for notes.
+            has_data = bool(wanted) or any(is_number(cell) for row in rows for cell in row.cells)
+            found[sheet] = (max(names_found(row, wanted) for row in rows), has_data)
+    most = max(found.values(), default=(0, False))
+    best = [sheet for sheet, score in found.items() if score == most] or sheets[:1]
     if len(best) == 1:
         return best[0]
     names = listing(map(quoted, best))
-    if most == len({folded(name) for name in wanted}):
+    if most[0] == len({folded(name) for name in wanted}):
         finding = f"{'those columns' if wanted else 'data'} on the sheets {names}"
     else:
         finding = f"the sheets {names}, and none has all of {listing(map(quoted, wanted))}"
@@ -136,7 +139,8 @@ def _text(book: "ExcelReader", sheet: str, count: int | None = None) -> pl.DataF
     if not cells.width:
         return pl.DataFrame(schema={_ROW: pl.UInt32})
     # A date is stored with a time, and a time with a date.
-    shown = pl.all().str.strip_chars().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+    shown = pl.all().str.normalize("NFC").str.strip_chars()
+    shown = shown.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
     shown = shown.str.replace(r"^1899-12-3[01] (\d\d:\d\d:\d\d)", "$1").replace("", None)
     filled = pl.any_horizontal(pl.exclude(_ROW).is_not_null())
     return cells.select(shown).with_row_index(_ROW, offset=1).filter(filled)
