@@ -1,12 +1,15 @@
 """What a peer must do before its fit when the data are in a file."""
 
 import sys
+from dataclasses import dataclass
 from functools import cache
 
 import pandas as pd
 
 from benchmarks import r
-from benchmarks.contenders import Contender, Python, R, output_of
+from benchmarks.contenders import Contender, Measurement, Python, R, output_of
+from benchmarks.sample import Sample
+from benchmarks.timing import best_of
 
 _FREAD = R(
     name="fread",
@@ -39,11 +42,25 @@ def script(peer: Contender) -> tuple[Contender, ...]:
     """A process that starts and loads the peer's packages, then the CSV reader."""
     if isinstance(peer, R):
         loads = "; ".join(f"library({name})" for name in (*_FREAD.packages, *peer.packages))
-        return _process(r.RSCRIPT, "--vanilla", "-e", loads), *csv(peer)
+        return _StartUp(command=(r.RSCRIPT, "--vanilla", "-e", loads)), *csv(peer)
     imports = ", ".join(("pandas", "scipy.stats", *peer.packages))
-    return _process(sys.executable, "-c", f"import {imports}"), *csv(peer)
+    return _StartUp(command=(sys.executable, "-c", f"import {imports}")), *csv(peer)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _StartUp(Contender):
+    """It does not depend on the data, so it is timed once in a run."""
+
+    name: str = "start-up"
+    command: tuple[object, ...]
+
+    def lacks(self) -> list[str]:
+        return []
+
+    def measure(self, sample: Sample, budget: float) -> Measurement:
+        return Measurement(_seconds(self.command, budget), {})
 
 
 @cache
-def _process(*command: object) -> Python:
-    return Python(name="start-up", given=lambda sample: None, call=lambda _: output_of(*command))
+def _seconds(command: tuple[object, ...], budget: float) -> float:
+    return best_of(lambda: output_of(*command), budget)[0]

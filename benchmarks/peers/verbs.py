@@ -53,13 +53,14 @@ def repeated(correction: str) -> dict[str, R]:
 
 
 def mixed(formula: str) -> dict[str, R]:
-    """lmerTest, with emmeans on Satterthwaite's df."""
+    """lmerTest and its Type III table, with emmeans on Satterthwaite's df."""
     components = "as.data.frame(VarCorr(fit))"
     return _after(
         R(name="R lmerTest", packages=("lmerTest",), code=f"fit <- {lmer_fit(formula)}"),
         **_emmeans("fit, lmer.df = 'satterthwaite', lmerTest.limit = Inf"),
-        anova=_base("anova(fit, type = 2)", r_terms("F value")),
+        anova=_base("anova(fit)", r_terms("F value")),
         coef=_base("coef(summary(fit))", _ESTIMATES),
+        predict=_base("predict(fit, d)", _first("list(estimate = unname(result))")),
         variance_components=_base(components, "list(variance = result$vcov)"),
         random_effects=_base(
             "as.data.frame(ranef(fit))",

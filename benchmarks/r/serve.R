@@ -25,11 +25,13 @@ hold <- function(columns, rows, folder) {
   TRUE
 }
 
-# Both packages leave half of the cores idle unless they are told otherwise.
+# Both packages leave half of the cores idle unless told otherwise (0 means all of them), but on
+# small data a second thread costs more than it saves.
 attach_package <- function(name) {
   library(name, character.only = TRUE)
-  if (name == "fixest") fixest::setFixest_nthreads(0)
-  if (name == "data.table") data.table::setDTthreads(0)
+  threads <- if (nrow(workspace$d) < 1e5) 1 else 0
+  if (name == "fixest") fixest::setFixest_nthreads(threads)
+  if (name == "data.table") data.table::setDTthreads(threads)
 }
 
 measure <- function(packages, code, answer, budget, most_runs, slow) {

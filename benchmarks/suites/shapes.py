@@ -96,7 +96,8 @@ def _linear_shapes(rows: int) -> Iterator[Shape]:
     covariates = " + ".join(f"x{at}" for at in range(1, 101))
     yield shape("100 covariates", wide, f"y ~ a + {covariates}", 103, absorbs=False)
     two = {"a": 4, "b": 3}
-    slopes = factorial(two, covariates=3)
+    # Each cell needs more rows than slopes, or the peers lose rank.
+    slopes = factorial(two if large else {"a": 3, "b": 2}, covariates=3)
     yield shape("crossed covariates", slopes, "y ~ a * b * (x1 + x2 + x3)", 48, absorbs=False)
     ancova = partial(shape, formula="y ~ a * b + x1", columns=13)
     yield ancova("weights", factorial(two, covariates=1, weighted=True), weights="w")

@@ -42,6 +42,7 @@ class Family:
     peers: Mapping[str, R]
     options: Mapping[str, Any] = field(default_factory=dict)
     tolerance: Tolerance = field(default_factory=Tolerance)
+    type: int = 2
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def _drawn(figure: Any) -> None:
 
 
 _VERBS: dict[str, Callable[[Case], Any]] = {
-    "anova": lambda case: case.fit().anova(),
+    "anova": lambda case: case.fit().anova(case.family.type),
     "coef": lambda case: case.fit().coef(),
     "stats": lambda case: case.fit().stats(),
     "describe": lambda case: case.fit().describe(),
@@ -165,4 +166,7 @@ def _families() -> Iterator[Family]:
     formulas = [f"y ~ {fixed} + Error(id / b)" for fixed in ("a * b", "a + b", "a * b + x1")]
     yield Family("Error()", subjects, *formulas, peers.repeated("none"))
     full, smaller = f"{full} + (1 | g)", f"{smaller} + (1 | g)"
-    yield Family("mixed", groups, full, smaller, full, peers.mixed(full), {}, MIXED_TOLERANCE)
+    # lmerTest's Type II is a different hypothesis from car's, which sumsq follows.
+    yield Family(
+        "mixed", groups, full, smaller, full, peers.mixed(full), tolerance=MIXED_TOLERANCE, type=3
+    )
