@@ -1,0 +1,96 @@
+"""Every result that more than one part of the page speaks of, worked out once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sumsq.design.coding import Coding
+from sumsq.inference.anova import anova_table
+from sumsq.inference.checks import check_table
+from sumsq.inference.coefficients import coef_table
+from sumsq.inference.sensitivity import sensitivity_table
+from sumsq.inference.summaries import stats_table
+from sumsq.models.estimates import Model
+from sumsq.report.blocks import attempt
+from sumsq.report.follow_ups import LEVEL, MOST_FOLLOW_UPS, FollowUp, Question, answer, questions
+from sumsq.report.tables import Result
+from sumsq.report.terms import Effect, effects_of, names
+from sumsq.tables import Table
+from sumsq.words import listing
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """`options` are the fitting call's keywords; `unanswered` are follow-ups past the limit."""
+
+    model: Model
+    coding: Coding
+    options: Mapping[str, Any]
+    inputs: tuple[Path, ...]
+    type: int
+    anova: Table
+    effects: Sequence[Effect]
+    follow_ups: Sequence[FollowUp]
+    unanswered: Sequence[Question]
+    stats: Result
+    coefficients: Result
+    checks: Result
+    sensitivity: Result
+
+    @property
+    def response(self) -> str:
+        return self.model.dataset.response
+
+    @property
+    def mean(self) -> str:
+        """'mean of y', unless the response is a published column that is itself called mean."""
+        return "mean" if self.response.casefold() == "mean" else f"mean of {self.response}"
+
+    @property
+    def from_summaries(self) -> bool:
+        return "sd" in self.options
+
+    @property
+    def has_covariates(self) -> bool:
+        return any(effect.covariates for effect in self.effects)
+
+    @property
+    def has_factors(self) -> bool:
+        return any(effect.factors for effect in self.effects)
+
+    def interaction_caution(self, effect: Effect) -> str:
+        """The warning for a term that lies under significant interactions, or ''."""
+        above = [each for each in self.effects if each.significant and each.moderates(effect)]
+        if not above:
+            return ""
+        partners = dict.fromkeys(v for each in above for v in each.term if v not in effect.term)
+        terms = listing((each.name for each in above), most=3)
+        return (
+            f"Read this with caution: {terms} {'is' if len(above) == 1 else 'are'} significant, so "
+            f"one overall result can hide how it varies with {names(partners)}."
+        )
+
+
+def analyse(
+    model: Model, coding: Coding, options: Mapping[str, Any], inputs: tuple[Path, ...], type: int
+) -> Analysis:
+    """Only the table of terms may refuse: any other result is replaced by its reason."""
+    anova = anova_table(model, type)
+    effects = effects_of(model.dataset, anova)
+    asked = questions(effects)
+    return Analysis(
+        model,
+        coding,
+        options,
+        inputs,
+        type,
+        anova,
+        effects,
+        follow_ups=[answer(model, question) for question in asked[:MOST_FOLLOW_UPS]],
+        unanswered=asked[MOST_FOLLOW_UPS:],
+        stats=attempt("The summary of the fit", stats_table, model),
+        coefficients=attempt("The table of coefficients", coef_table, model, coding, LEVEL),
+        checks=attempt("The table of assumption checks", check_table, model),
+        sensitivity=attempt("The sensitivity table", sensitivity_table, model, 0),
+    )

@@ -1,0 +1,86 @@
+"""Assumption checks and sensitivity, and the doubts that they raise about the findings."""
+
+import re
+from collections.abc import Iterator
+
+from sumsq.inference.variances import sphericity_table
+from sumsq.report import figures
+from sumsq.report.analysis import Analysis
+from sumsq.report.blocks import Block, Heading, Paragraph, attempt
+from sumsq.report.tables import shown
+from sumsq.report.terms import Effect, is_significant
+from sumsq.tables import Table
+from sumsq.tables.content import Row
+from sumsq.tables.numbers import ALPHA, p_clause
+from sumsq.words import listing
+
+_EVIDENCE_OF = {
+    "levene": "unequal spread across cells",
+    "shapiro": "residuals that are not normal",
+    "breusch_pagan": "a variance that changes with the predictors",
+    "lack_of_fit": "a pattern that the model misses",
+}
+_ABOUT_VARIANCE = {"levene", "breusch_pagan"}
+_MANY_ROWS = 1000
+_GRAVE_NOTE = re.compile("^Dropped |empty cell|is singular|fits the data exactly")
+
+
+def assumptions(analysis: Analysis) -> Iterator[Block]:
+    """The checks that suit the model, its residual plots and the sensitivity of its verdicts."""
+    model = analysis.model
+    if isinstance(analysis.checks, Table) and len(analysis.checks):
+        yield Paragraph(_failed_checks(analysis) or "No check is significant at the .05 level.")
+    yield shown(analysis.checks, model.notes)
+    if isinstance(analysis.checks, Table):
+        yield from figures.residuals(analysis)
+    if model.family == "repeated-measures":
+        yield Heading("Sphericity")
+        yield Paragraph("The ANOVA table is corrected whatever the result of Mauchly's test.")
+        yield shown(attempt("The test of sphericity", sphericity_table, model), model.notes)
+    if analysis.effects:
+        yield Heading("Sensitivity")
+        if isinstance(analysis.sensitivity, Table):
+            yield Paragraph(
+                _fragile_verdicts(analysis)
+                or "No verdict changes under the other analyses that could be made."
+            )
+        yield shown(analysis.sensitivity, model.notes)
+
+
+def doubts(analysis: Analysis) -> list[str]:
+    """What a reader of the findings alone must still be told."""
+    notes = " ".join(filter(_GRAVE_NOTE.search, analysis.model.notes))
+    return list(filter(None, [notes, _fragile_verdicts(analysis), _failed_checks(analysis)]))
+
+
+def _failed_checks(analysis: Analysis) -> str:
+    rows = analysis.checks if isinstance(analysis.checks, Table) else ()
+    failed = {row["test"]: row["p"] for row in rows if is_significant(row)}
+    if not failed:
+        return ""
+    found = (f"{_EVIDENCE_OF.get(test, test)} ({p_clause(p)})" for test, p in failed.items())
+    text = f"The assumption checks give evidence of {listing(found)}."
+    if failed.keys() & _ABOUT_VARIANCE and analysis.options.keys() & {"vcov", "cluster"}:
+        text += " The tests in this report do not assume equal variances."
+    if analysis.model.dataset.n > _MANY_ROWS:
+        text += " With so many rows, even a slight departure can be significant."
+    return text
+
+
+def _fragile_verdicts(analysis: Analysis) -> str:
+    table = analysis.sensitivity
+    rows = {row["term"]: row for row in table} if isinstance(table, Table) else {}
+    fragile = [each.name for each in analysis.effects if _changes(each, rows.get(each.label, {}))]
+    if not fragile:
+        return ""
+    return (
+        f"The verdict on {listing(fragile)} depends on the choice of analysis: at least one "
+        "other in the sensitivity table falls on the other side of .05."
+    )
+
+
+def _changes(effect: Effect, others: Row) -> bool:
+    """The sensitivity table's own verdict is about Type II, which need not be this report's."""
+    own = [row["p"] for row in effect.rows[-1:]]
+    every = [*own, *(p for name, p in others.items() if name == "p" or name.startswith("p_"))]
+    return len({p < ALPHA for p in every if p is not None}) > 1

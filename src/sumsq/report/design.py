@@ -1,0 +1,104 @@
+"""What was analysed: the kind of model, its variables, the rows used, and the raw means."""
+
+from collections.abc import Iterator
+
+from sumsq.data.levels import Factor
+from sumsq.data.names import find_column
+from sumsq.design.reference import covariates
+from sumsq.inference.summaries import describe_table
+from sumsq.report.analysis import Analysis
+from sumsq.report.blocks import Block, Facts, Paragraph, attempt
+from sumsq.report.tables import shown
+from sumsq.tables.numbers import significant
+from sumsq.words import counted, label, listing
+
+_MOST_VARIABLES = 12
+_MOST_LEVELS = 12
+_FAMILIES = {
+    "repeated-measures": "repeated-measures analysis of variance",
+    "error-strata": "analysis of variance with error strata",
+    "mixed": "linear mixed model",
+}
+
+
+def kind_of(analysis: Analysis) -> str:
+    """The usual name of this analysis."""
+    if family := _FAMILIES.get(analysis.model.family):
+        return family
+    if not analysis.has_factors:
+        return "linear regression" if analysis.has_covariates else "linear model"
+    return "analysis of covariance" if analysis.has_covariates else "analysis of variance"
+
+
+def observations(analysis: Analysis) -> str:
+    """Such as '28 observations' or '16 subjects'."""
+    dataset = analysis.model.dataset
+    if analysis.model.family == "repeated-measures":
+        return counted(len(_factor(analysis, analysis.options["subject"])), "subject")
+    return counted(dataset.n, "observation")
+
+
+def design(analysis: Analysis) -> Iterator[Block]:
+    """The variables and their roles, what was dropped, and the descriptive statistics."""
+    model = analysis.model
+    yield Facts([("Response", analysis.response), *_variables(analysis)])
+    yield Paragraph(" ".join([*_rows_used(analysis), *model.notes]))
+    described = attempt("The description of the data", describe_table, model)
+    yield shown(described, model.notes)
+    if model.family != "linear" or "cluster" in analysis.options:
+        yield Paragraph(
+            "The SEMs in this table take no account of how the rows are grouped, so do not use "
+            "them to compare means."
+        )
+
+
+def _variables(analysis: Analysis) -> Iterator[tuple[str, str]]:
+    dataset = analysis.model.dataset
+    fixed = {factor.column for effect in analysis.effects for factor in effect.factors}
+    within = {_factor(analysis, name).column for name in analysis.options.get("within", ())}
+    for factor in dataset.factors[:_MOST_VARIABLES]:
+        size = f"{factor.name}, with {counted(len(factor), 'level')}"
+        if factor.column not in fixed:
+            yield "Subjects" if within else "Grouping", size
+            continue
+        role = (
+            "Within factor" if factor.column in within else "Between factor" if within else "Factor"
+        )
+        yield role, f"{size}: {_levels(factor)}" if len(factor) <= _MOST_LEVELS else size
+    if more := dataset.factors[_MOST_VARIABLES:]:
+        yield "Other factors", listing(factor.name for factor in more)
+    means = dataset.raw_means()
+    if numeric := covariates(analysis.model.design):
+        described = (f"{name} (mean {significant(means[at])})" for at, name in numeric.items())
+        yield (
+            "Covariates" if len(numeric) > 1 else "Covariate",
+            listing(described, most=_MOST_VARIABLES),
+        )
+    if cluster := analysis.options.get("cluster"):
+        yield "Clusters", cluster
+
+
+def _levels(factor: Factor) -> str:
+    return listing(map(label, factor.levels), most=_MOST_LEVELS)
+
+
+def _factor(analysis: Analysis, name: str) -> Factor:
+    """The factor that an option names, which may differ from its column in case or spaces."""
+    factors = {factor.column: factor for factor in analysis.model.dataset.factors}
+    return factors[find_column(name, tuple(factors))]
+
+
+def _rows_used(analysis: Analysis) -> Iterator[str]:
+    dataset = analysis.model.dataset
+    read = dataset.summary.ledger.read
+    if analysis.from_summaries:
+        yield (
+            f"The data are {counted(read, 'row')} of means, counts and standard deviations; those "
+            f"used stand for {observations(analysis)}."
+        )
+    elif read == dataset.n:
+        yield f"All {counted(read, 'row')} were used."
+    elif analysis.model.family == "repeated-measures":
+        yield f"The data have {counted(read, 'row')}."
+    else:
+        yield f"Of {counted(read, 'row')}, {dataset.n:,} were used."

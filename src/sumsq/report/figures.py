@@ -1,0 +1,92 @@
+"""Figures as pictures inside the page, with captions as text that wraps on a phone."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+from sumsq.plots import Kind, default_kind, plot_fit, plot_forest, text
+from sumsq.report.analysis import Analysis
+from sumsq.report.blocks import Missing, Picture, attempt
+from sumsq.report.follow_ups import LEVEL, FollowUp
+from sumsq.tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DOTS_PER_INCH = 200
+_SCREEN_PIXELS_PER_INCH = 112
+_FOREST_ROWS = range(3, 29)
+# For each kind: its name, and what it shows, for a reader who cannot see it.
+_WORDS: dict[Kind, tuple[str, str]] = {
+    "means": ("Estimated means of {}", "Plot of the estimated means of {}, with their intervals"),
+    "fit": ("Fitted values of {}", "Plot of fitted {} against a covariate, with confidence bands"),
+    "decomposition": (
+        "Observed and fitted {}",
+        "Plot of observed against fitted {}, beside the total, model and residual deviations",
+    ),
+    "residuals": ("Residuals of {}", "Four diagnostic plots of the residuals of {}"),
+    "r2_null": (
+        "R² for {} under the null hypothesis",
+        "Curve of the null distribution of R² for {}, with the observed value marked",
+    ),
+}
+
+
+def overview(analysis: Analysis) -> Iterator[Picture | Missing]:
+    """The figure that suits the model; with factors and covariates, both means and lines."""
+    yield _of_fit(analysis, default_kind(analysis.model))
+    if analysis.has_factors and analysis.has_covariates:
+        yield from _extras(analysis, ["means", "fit"])
+
+
+def residuals(analysis: Analysis) -> Iterator[Picture | Missing]:
+    """The diagnostic panels, unless they were the overview."""
+    if default_kind(analysis.model) != "residuals":
+        yield _of_fit(analysis, "residuals")
+
+
+def teaching(analysis: Analysis) -> Iterator[Picture]:
+    """The figures that go with the explanation, where they apply."""
+    if analysis.model.family == "linear" and analysis.effects:
+        yield from _extras(analysis, ["decomposition", "r2_null"])
+
+
+def _extras(analysis: Analysis, kinds: Iterable[Kind]) -> Iterator[Picture]:
+    drawn = (_of_fit(analysis, kind) for kind in kinds if kind != default_kind(analysis.model))
+    return (each for each in drawn if isinstance(each, Picture))
+
+
+def forest(follow_up: FollowUp) -> Iterator[Picture | Missing]:
+    """The pairs, if they are enough to compare by eye and few enough to read."""
+    pairs = follow_up.pairs
+    if isinstance(pairs, Table) and len(pairs) in _FOREST_ROWS:
+        figure = attempt("The plot of these pairs", plot_forest, pairs)
+        alt = f"Forest plot of the estimates and intervals in the table above: {pairs.title}"
+        yield figure if isinstance(figure, Missing) else _picture(figure, "", alt)
+
+
+def _of_fit(analysis: Analysis, kind: Kind) -> Picture | Missing:
+    name, alt = (words.format(analysis.response) for words in _WORDS[kind])
+    part = f"The figure “{name}”"
+    figure = attempt(part, plot_fit, analysis.model, kind, [], [], None, None, LEVEL)
+    return figure if isinstance(figure, Missing) else _picture(figure, f"{name}.", alt)
+
+
+def _picture(figure: "Figure", name: str, alt: str) -> Picture:
+    """A PNG, whose size and bytes depend neither on the number of points nor on the moment."""
+    caption = f"{name} {_take_caption(figure)}".strip()
+    image = BytesIO()
+    figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
+    address = f"data:image/png;base64,{b64encode(image.getvalue()).decode()}"
+    return Picture(address, round(figure.get_figwidth() * _SCREEN_PIXELS_PER_INCH), alt, caption)
+
+
+def _take_caption(figure: "Figure") -> str:
+    """Remove the caption from the figure, and give it as one line."""
+    caption = figure.get_supxlabel()
+    figure.supxlabel("").set_in_layout(False)
+    figure.set_figheight(figure.get_figheight() - text.height([caption], text.CAPTION))
+    # A line that broke after a hyphen lost no space.
+    return re.sub(r"(?<=\w-)\n", "", caption).replace("\n", " ")

@@ -1,0 +1,146 @@
+"""The results in plain words. A test that is not significant is never said to show an absence."""
+
+from collections.abc import Iterator, Sequence
+
+from sumsq.formula.syntax import names_in
+from sumsq.report.analysis import Analysis
+from sumsq.report.assumptions import doubts
+from sumsq.report.blocks import Block, Caution, Finding, Paragraph
+from sumsq.report.sizes import size_sentences
+from sumsq.report.terms import Effect, is_significant, names, stands_alone
+from sumsq.tables import Table
+from sumsq.tables.content import Row
+from sumsq.tables.numbers import ALPHA, f_clause, p_clause, proportion
+from sumsq.words import counted, listing
+
+_MOST_IN_FULL = 7
+_MOST_FINDINGS = 12
+
+
+def findings(analysis: Analysis) -> Iterator[Block]:
+    """A finding for each term, or for the significant ones when there are many."""
+    tested = [each for each in analysis.effects if _tests(each)]
+    significant = [each for each in tested if each.significant]
+    chosen = tested if len(tested) <= _MOST_IN_FULL else significant[:_MOST_FINDINGS]
+    for effect in chosen:
+        yield from _findings_of(analysis, effect)
+    remarks = [*_other_terms(analysis, tested, chosen), *_share_explained(analysis)]
+    if remarks:
+        yield Paragraph(" ".join(remarks))
+    yield from map(Caution, doubts(analysis))
+    if tested:
+        yield Paragraph(" ".join(_how_to_read(analysis, tested)))
+
+
+def _tests(effect: Effect) -> list[Row]:
+    return [row for row in effect.rows if row["p"] is not None]
+
+
+def _findings_of(analysis: Analysis, effect: Effect) -> Iterator[Finding]:
+    rows, details = _tests(effect), list(_details(analysis, effect))
+    for row in rows:
+        significant = is_significant(row)
+        claim = _claim(analysis, effect, significant)
+        if len(effect.rows) > 1:
+            claim = f"in the {row['stratum']} stratum, {claim}"
+        yield Finding(f"{claim[0].upper()}{claim[1:]}.", _evidence(row), details, significant)
+
+
+def _details(analysis: Analysis, effect: Effect) -> Iterator[str]:
+    if shared := _shared(analysis, effect):
+        yield f"The model has other terms made from {listing(shared)}, so read them together."
+    if caution := analysis.interaction_caution(effect):
+        yield caution
+    elif not shared and len(_tests(effect)) == 1:
+        yield from size_sentences(analysis, effect)
+
+
+def _shared(analysis: Analysis, effect: Effect) -> list[str]:
+    """The term's columns that the model also uses in another form."""
+    shared = (v for v in effect.covariates if not stands_alone(v, analysis.model.dataset))
+    return list(dict.fromkeys(name.text for each in shared for name in names_in(each.node)))
+
+
+def _claim(analysis: Analysis, effect: Effect, significant: bool) -> str:
+    """It never opens with the user's own word, whose case must not change."""
+    # A slope through the origin, one power of several, or a product without its margins can be
+    # significant where the plain statement is false, and the reverse.
+    bare = bool(effect.outer and not effect.nested)
+    if bare or _shared(analysis, effect) or not analysis.model.design.layout.constant:
+        verdict = "was" if significant else "was not"
+        return f"the term {effect.label} {verdict} statistically significant"
+    statement = _statement(analysis, effect)
+    return statement if significant else f"the data do not establish that {statement}"
+
+
+def _statement(analysis: Analysis, effect: Effect) -> str:
+    """What a significant test of the term says."""
+    first, *others = sorted(effect.inner, key=lambda each: each not in effect.covariates)
+    within = f" within {names(effect.outer)}" if effect.outer else ""
+    subject, response = f"{first.label}{within}", analysis.response
+    if len(others) > 1:
+        pair = f"{first.label} × {others[0].label}"
+        return f"the {pair} interaction{within} depended on {names(others[1:])}"
+    if first in effect.covariates and others:
+        return f"the relation of {response} to {subject} depended on {names(others)}"
+    if first in effect.covariates:
+        return f"the {analysis.mean} varied with {subject}"
+    if others:
+        differences = f"the differences in {response} between levels of {subject}"
+        return f"{differences} depended on {names(others)}"
+    return f"the {analysis.mean} differed between levels of {subject}"
+
+
+def _evidence(row: Row) -> str:
+    parts = [f_clause(row["f"], row["df"], row["df_error"], decimals=2), p_clause(row["p"])]
+    if row["partial_eta2"] is not None:
+        parts.append(f"η²p = {proportion(row['partial_eta2'], 2)}")
+    return ", ".join(parts)
+
+
+def _other_terms(
+    analysis: Analysis, tested: Sequence[Effect], chosen: Sequence[Effect]
+) -> Iterator[str]:
+    rest = [each for each in tested if each not in chosen]
+    groups = {
+        "Also statistically significant": [each for each in rest if each.significant],
+        "Not statistically significant": [each for each in rest if not each.significant],
+        "Not testable with these data": [each for each in analysis.effects if not _tests(each)],
+    }
+    for verdict, effects in groups.items():
+        if effects:
+            yield f"{verdict}: {listing((each.name for each in effects), most=_MOST_FINDINGS)}."
+    if not analysis.effects:
+        yield "The model has no predictors to test; its one coefficient estimates the mean."
+
+
+def _share_explained(analysis: Analysis) -> Iterator[str]:
+    model, stats = analysis.model, analysis.stats
+    if not isinstance(stats, Table) or not analysis.effects:
+        return
+    row = stats.row()
+    if model.family == "mixed":
+        yield (
+            f"The fixed terms account for about {row['r2_marginal']:.0%} of the variance in "
+            f"{analysis.response} (marginal R²), and together with the random effects for about "
+            f"{row['r2_conditional']:.0%} (conditional R²)."
+        )
+    elif model.total and model.total[0] < model.dataset.n and row["r2"] is not None:
+        variation = "weighted variation" if model.dataset.recipe.weights else "variation"
+        yield (
+            f"The whole model accounts for about {row['r2']:.0%} of the {variation} in "
+            f"{analysis.response} in these data (R² = {proportion(row['r2'])}, adjusted R² = "
+            f"{proportion(row['adj_r2'])})."
+        )
+
+
+def _how_to_read(analysis: Analysis, tested: Sequence[Effect]) -> Iterator[str]:
+    several = f", with no adjustment for testing {counted(len(tested), 'term')}"
+    yield f"“Significant” here is p < {proportion(ALPHA, 2)}{several if len(tested) > 1 else ''}."
+    if analysis.type == 1 and len(analysis.effects) > 1:
+        yield "Each F test allows only for the terms before it in the table (Type I)."
+    if not all(is_significant(row) for each in tested for row in _tests(each)):
+        yield (
+            "A result that is not significant leaves the question open: it does not show that a "
+            "difference or an association is absent."
+        )

@@ -1,0 +1,145 @@
+"""Which means and slopes follow from the table of terms, and their comparisons.
+
+A factor is compared within the levels of those that it interacts with significantly, or is nested
+in. Otherwise it is averaged over them. Covariates follow the same rule, with slopes for means.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import comb, prod
+
+from sumsq.data.levels import Factor
+from sumsq.formula.syntax import names_in
+from sumsq.inference import contrasts
+from sumsq.inference.margins import Margins, make_margins
+from sumsq.inference.means import means_content, simple_effects_table
+from sumsq.models.estimates import Model
+from sumsq.report.blocks import Missing, attempt
+from sumsq.report.tables import Result
+from sumsq.report.terms import Effect
+from sumsq.tables import Table
+from sumsq.words import counted
+
+LEVEL = 0.95
+MOST_FOLLOW_UPS = 8
+_MOST_ROWS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """How the mean, or the slope in `slope`, differs by `factor` within each level of `by`.
+
+    With `repeats_means`, the question before it has the same means in another order.
+    """
+
+    effect: Effect
+    factor: Factor | None
+    by: Sequence[Factor] = ()
+    slope: str | None = None
+    repeats_means: bool = False
+
+    @property
+    def factors(self) -> list[Factor]:
+        return [self.factor, *self.by] if self.factor else []
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """The answer to a question. A table is None where it would not apply."""
+
+    question: Question
+    means: Result
+    margins: Margins | None = None
+    simple_effects: Result | None = None
+    pairs: Result | None = None
+    trends: Result | None = None
+
+
+def questions(effects: Sequence[Effect]) -> list[Question]:
+    """Every question that the terms raise, with those of significant terms first."""
+    split = [each for each in effects if len(each.term) > 1 and (each.significant or each.outer)]
+    asked: list[Question] = []
+    for effect in effects:
+        if len(effect.term) > 1 and effect not in split:
+            continue
+        if any(each.moderates(effect) and each.covariates == effect.covariates for each in split):
+            continue
+        if not effect.covariates:
+            asked += _about_means(effect)
+        elif effect.factors or any(other.contains(effect) for other in effects):
+            asked += _about_slopes(effect)
+    return sorted(asked, key=lambda question: not question.effect.significant)
+
+
+def _about_means(effect: Effect) -> Iterator[Question]:
+    first, *others = _inner_first(effect)
+    yield Question(effect, first, others)
+    if len(others) == 1 and not effect.outer:
+        yield Question(effect, others[0], [first], repeats_means=True)
+
+
+def _about_slopes(effect: Effect) -> Iterator[Question]:
+    columns = {name.text for each in effect.covariates for name in names_in(each.node)}
+    if len(columns) == 1:
+        factors = _inner_first(effect)
+        yield Question(effect, next(iter(factors), None), factors[1:], columns.pop())
+
+
+def _inner_first(effect: Effect) -> list[Factor]:
+    outer = {each.column for each in effect.outer}
+    return sorted(effect.factors, key=lambda factor: factor.column in outer)
+
+
+def answer(model: Model, question: Question) -> FollowUp:
+    """The means or slopes, and those comparisons of them that suit the factor."""
+    part = "The table of slopes" if question.slope else "The table of means"
+    if (cells := _cells(model, question)) > _MOST_ROWS:
+        return FollowUp(question, _too_long(part, cells))
+    named = [factor.column for factor in question.factors]
+    margins = attempt(
+        part, make_margins, model, named[:1], named[1:], None, "equal", LEVEL, question.slope
+    )
+    if isinstance(margins, Missing):
+        return FollowUp(question, margins)
+    columns, rest = means_content(margins)
+    means, size = Table(columns, **rest), max(map(len, margins.families))
+    if size < 2:
+        return FollowUp(question, means, margins)
+    # With two levels, the one pair is also the simple effect and the only trend.
+    simple = size > 2 and margins.by
+    ordered = size > 2 and len(margins.keys) == 1 and margins.keys[0].scores is not None
+    return FollowUp(
+        question,
+        means,
+        margins,
+        attempt("The table of simple effects", simple_effects_table, margins) if simple else None,
+        _pairs(margins),
+        _trends(margins) if ordered else None,
+    )
+
+
+def _cells(model: Model, question: Question) -> int:
+    """How many means there would be. A nested factor has only the cells that hold data."""
+    if not question.effect.nested:
+        return prod(map(len, question.factors))
+    dataset = model.dataset
+    return len(dataset.summary.cells_of([dataset.position(f.column) for f in question.factors]))
+
+
+def _pairs(margins: Margins) -> Result:
+    part = "The table of pairs"
+    if (count := sum(comb(len(rows), 2) for rows in margins.families)) > _MOST_ROWS:
+        return _too_long(part, count)
+    build, title = contrasts.all_pairs, "Pairwise differences"
+    return attempt(part, contrasts.contrast_table, margins, build, "tukey", title)
+
+
+def _trends(margins: Margins) -> Result:
+    part = "The table of trends"
+    return attempt(part, contrasts.contrast_table, margins, contrasts.trends, "none", "Trends")
+
+
+def _too_long(part: str, rows: int) -> Missing:
+    return Missing(
+        part, f"It would have {counted(rows, 'row')}, and this page stops at {_MOST_ROWS}."
+    )

@@ -1,0 +1,99 @@
+"""The tables of results: the tests of the terms, and the follow-ups."""
+
+from collections.abc import Iterator
+
+from sumsq.inference.effect_sizes import effect_size_table
+from sumsq.inference.variances import variance_table
+from sumsq.report import figures
+from sumsq.report.analysis import Analysis
+from sumsq.report.blocks import Block, Caution, Code, Fold, Heading, Paragraph, attempt
+from sumsq.report.call import follow_up_calls
+from sumsq.report.follow_ups import LEVEL, MOST_FOLLOW_UPS, FollowUp, Question
+from sumsq.report.tables import sentences, shown
+from sumsq.tables import Table
+from sumsq.words import listing
+
+_MOST_UNFOLDED = 15
+_FIT_COLUMNS = (
+    *("n", "df_model", "df_error", "f", "p", "sigma"),
+    *("r2", "adj_r2", "r2_marginal", "r2_conditional", "icc"),
+)
+
+
+def tests(analysis: Analysis) -> Iterator[Block]:
+    """The ANOVA table and its sentences, the effect sizes, and the model as a whole."""
+    model = analysis.model
+    yield shown(analysis.anova, whole=True)
+    if written := sentences(analysis.anova):
+        many = len(analysis.effects) > _MOST_UNFOLDED
+        yield from [Fold("In APA style", written)] if many else [Heading("In APA style"), *written]
+    if analysis.effects:
+        yield Heading("Effect sizes")
+        sizes = attempt(
+            "The table of effect sizes", effect_size_table, model, analysis.type, LEVEL, ()
+        )
+        yield shown(sizes, model.notes)
+    if model.family in ("mixed", "error-strata"):
+        yield Heading("Variance components")
+        if model.family == "error-strata":
+            yield Paragraph(
+                "These come from the mixed model with an intercept for each error term."
+            )
+        yield shown(attempt("The table of variance components", variance_table, model), model.notes)
+    if model.family in ("linear", "mixed"):
+        yield Heading("The whole model")
+        yield shown(analysis.stats, model.notes, only=_FIT_COLUMNS)
+
+
+def follow_ups(analysis: Analysis) -> Iterator[Block]:
+    """Each follow-up, and then the coefficients."""
+    if analysis.follow_ups:
+        yield Paragraph(
+            "These follow-ups were chosen automatically, from the design and from which "
+            "interactions are significant. They are not planned comparisons. Each adjustment "
+            "covers its own family of comparisons, not the whole page."
+        )
+    for follow_up in analysis.follow_ups:
+        yield from _follow_up(analysis, follow_up)
+    if analysis.unanswered:
+        left = listing(dict.fromkeys(each.effect.name for each in analysis.unanswered))
+        yield Paragraph(
+            f"This page stops at {MOST_FOLLOW_UPS} follow-ups, and leaves out those for {left}. "
+            "Use fit.means() or fit.slopes() for them."
+        )
+    coefficients = shown(analysis.coefficients, analysis.model.notes)
+    if analysis.has_factors and not analysis.has_covariates:
+        yield Fold("Coefficients", [coefficients])
+    else:
+        yield Heading("Slopes and other coefficients" if analysis.effects else "The mean")
+        yield coefficients
+
+
+def _follow_up(analysis: Analysis, follow_up: FollowUp) -> Iterator[Block]:
+    question, said = follow_up.question, analysis.model.notes
+    yield Heading(_title(question))
+    if caution := analysis.interaction_caution(question.effect):
+        yield Caution(caution)
+    if not question.repeats_means or not isinstance(follow_up.means, Table):
+        yield shown(follow_up.means, said)
+    for table in (follow_up.simple_effects, follow_up.pairs):
+        yield from [] if table is None else [shown(table, said)]
+    yield from figures.forest(follow_up)
+    if follow_up.trends is not None and question.factor:
+        yield Paragraph(
+            f"The trends take the levels of {question.factor.name} as points on a scale. Ignore "
+            "them if the levels are only labels."
+        )
+        yield shown(follow_up.trends, said)
+    tables = (follow_up.simple_effects, follow_up.pairs, follow_up.trends)
+    written = [block for table in tables if table is not None for block in sentences(table)]
+    code = Code(follow_up_calls(follow_up))
+    yield Fold("APA sentences and code" if written else "Code", [*written, code])
+
+
+def _title(question: Question) -> str:
+    subject = f"Slopes on {question.slope}" if question.slope else "Means"
+    if question.factor is None:
+        return f"Average slope on {question.slope}"
+    within = f", within each level of {listing(each.name for each in question.by)}"
+    return f"{subject} by {question.factor.name}{within if question.by else ''}"

@@ -1,0 +1,155 @@
+"""The direction and size of a term in words, where one or two numbers can give them truly."""
+
+from collections.abc import Iterator
+
+from sumsq.report.analysis import Analysis
+from sumsq.report.follow_ups import LEVEL, FollowUp
+from sumsq.report.terms import Effect, is_significant
+from sumsq.tables import Table
+from sumsq.tables.content import Row
+from sumsq.tables.numbers import Scale, percent
+from sumsq.words import counted, label, listing
+
+_MOST_GROUPS = 4
+
+
+def size_sentences(analysis: Analysis, effect: Effect) -> Iterator[str]:
+    """They quote the follow-up tables, so a term that has none gets no sentence."""
+    if any(each.width > 1 for each in effect.covariates):
+        return
+    own = [each for each in analysis.follow_ups if each.question.effect is effect]
+    if len(effect.term) == 1 and effect.covariates:
+        yield from _slope(analysis, effect, own)
+    elif len(effect.term) == 1 and own:
+        yield from _main_effect(analysis, effect, own[0])
+    elif len(effect.term) == 2 and own and effect.significant:
+        yield from _slopes_by_group(own[0]) if effect.covariates else _pair_by_group(analysis, own)
+
+
+def _rows(table: object) -> list[Row]:
+    """The rows of a table in which everything was estimable; otherwise none."""
+    rows = list(table) if isinstance(table, Table) else []
+    return rows if all(row["estimate"] is not None for row in rows) else []
+
+
+def _main_effect(analysis: Analysis, effect: Effect, follow_up: FollowUp) -> Iterator[str]:
+    means, pairs = _rows(follow_up.means), _rows(follow_up.pairs)
+    if not means or follow_up.margins is None or len(follow_up.margins.keys) > 1:
+        return
+    name, subject = effect.label, f"{_opening(analysis)} estimated {analysis.mean}"
+    if len(means) == 2 and pairs:
+        pair = _higher_first(pairs[0])
+        yield (
+            f"{subject} was {_number(pair)} higher for {name} = {label(pair['first'])} than for "
+            f"{name} = {label(pair['second'])}{_interval(pair)}."
+        )
+        yield from _disagreement(effect, pair)
+    elif len(means) > 2:
+        ranked = sorted(zip(means, follow_up.margins.labels, strict=True), key=_estimate)
+        low, high = (
+            f"{_number(row)} ({name} = {label(at)})" for row, at in (ranked[0], ranked[-1])
+        )
+        yield f"{subject} ranged from {low} to {high}."
+        if pairs and effect.significant:
+            yield _pairs_that_differ(pairs)
+
+
+def _pairs_that_differ(pairs: list[Row]) -> str:
+    count = sum(map(is_significant, pairs))
+    share = "all" if count == len(pairs) else count or "none"
+    return (
+        f"Of the {counted(len(pairs), 'pair')} of levels, {share} differed significantly after "
+        "adjustment for their number."
+    )
+
+
+def _estimate(mean: tuple[Row, object]) -> float:
+    return float(mean[0]["estimate"])
+
+
+def _slope(analysis: Analysis, effect: Effect, own: list[FollowUp]) -> Iterator[str]:
+    interacts = any(other.contains(effect) for other in analysis.effects)
+    if not interacts and isinstance(analysis.coefficients, Table):
+        rows = [row for row in analysis.coefficients if row["term"] == effect.label]
+    else:
+        # The follow-up's slope is in the raw column, which for log(x) is not the term itself.
+        rows = _rows(own[0].means) if own and effect.covariates[0].column else []
+    if len(rows) != 1 or rows[0]["estimate"] is None:
+        return
+    yield (
+        f"{_opening(analysis)} estimated {'average ' if interacts else ''}slope of "
+        f"{analysis.response} was {_number(rows[0], signed=True)} per unit of {effect.label}"
+        f"{_interval(rows[0])}."
+    )
+    yield from _disagreement(effect, rows[0])
+
+
+def _slopes_by_group(follow_up: FollowUp) -> Iterator[str]:
+    rows, margins = _rows(follow_up.means), follow_up.margins
+    plain = follow_up.question.effect.covariates[0].column
+    if plain and margins and len(margins.keys) == 1 and 1 < len(rows) <= _MOST_GROUPS:
+        slopes = (
+            f"{_number(row, signed=True)} for {margins.keys[0].name} = {label(level)}"
+            for row, level in zip(rows, margins.labels, strict=True)
+        )
+        yield f"The estimated slope was {listing(slopes)}."
+
+
+def _pair_by_group(analysis: Analysis, own: list[FollowUp]) -> Iterator[str]:
+    """A factor with two levels has one difference in each group, and those can be listed."""
+    for follow_up in own:
+        margins, rows = follow_up.margins, _rows(follow_up.pairs)
+        if not margins or len(margins.keys) != 1 or len(margins.keys[0].levels) != 2:
+            continue
+        if not 1 < len(rows) == len(margins.families) <= _MOST_GROUPS:
+            continue
+        factor, group = margins.keys[0].name, margins.by[0].name
+        first, second = (f"{factor} = {label(rows[0][side])}" for side in ("first", "second"))
+        differences = (
+            f"{_number(row, signed=True)} for {group} = {label(next(iter(row.values())))}"
+            for row in rows
+        )
+        yield (
+            f"The estimated difference in {analysis.response}, {first} minus {second}, was "
+            f"{listing(differences)}."
+        )
+        return
+
+
+def _opening(analysis: Analysis) -> str:
+    return "Adjusted for the other terms, the" if len(analysis.effects) > 1 else "The"
+
+
+def _disagreement(effect: Effect, row: Row) -> Iterator[str]:
+    if row["ci_low"] is None:
+        return
+    excludes = row["ci_low"] > 0 or row["ci_high"] < 0
+    if excludes != effect.significant:
+        yield (
+            f"That interval {'excludes' if excludes else 'includes'} zero, unlike the F test's "
+            "verdict, because the two allow for the rest of the model in different ways."
+        )
+
+
+def _higher_first(pair: Row) -> Row:
+    if pair["estimate"] >= 0:
+        return pair
+    swapped = {"estimate": "estimate", "ci_low": "ci_high", "ci_high": "ci_low"}
+    negated = {name: pair[other] and -pair[other] for name, other in swapped.items()}
+    return pair | negated | {"first": pair["second"], "second": pair["first"]}
+
+
+def _scale(row: Row) -> Scale:
+    return Scale.for_sentence(row["estimate"], row["se"])
+
+
+def _number(row: Row, *, signed: bool = False) -> str:
+    text = _scale(row)(row["estimate"])
+    return f"+{text}" if signed and float(text) > 0 else text
+
+
+def _interval(row: Row) -> str:
+    if row["ci_low"] is None:
+        return ""
+    write = _scale(row)
+    return f", {percent(LEVEL)} CI [{write(row['ci_low'])}, {write(row['ci_high'])}]"

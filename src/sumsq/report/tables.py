@@ -1,0 +1,35 @@
+"""Result tables as blocks of the page."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from sumsq.report.blocks import Block, Html, Missing, Passage, attempt
+from sumsq.tables import Table
+from sumsq.tables.display import display
+from sumsq.tables.html import as_html
+
+Result = Table | Missing
+
+
+def shown(
+    table: Result, said: Collection[str] = (), *, only: Sequence[str] = (), whole: bool = False
+) -> Block:
+    """The table without the notes that are already `said`, and with `only` some columns.
+
+    A long table keeps its first and last rows, unless it must be `whole`.
+    """
+    if isinstance(table, Missing):
+        return table
+    content = table._content
+    content = replace(
+        content,
+        columns={name: content.columns[name] for name in only or table.columns if name in table},
+        notes=tuple(note for note in content.notes if note not in said),
+    )
+    return Html(as_html(display(content, abridge=not whole), style=False))
+
+
+def sentences(table: Result) -> list[Block]:
+    """The table's APA sentences, if it has any."""
+    text = table if isinstance(table, Missing) else attempt("APA sentences", table.apa)
+    return [] if isinstance(text, Missing) else [Passage(text.split("\n"))]

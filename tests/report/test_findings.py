@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+import sumsq as sq
+
+NOISE = np.tile([-1.0, 0.0, 1.0], 4)
+
+
+def test_a_result_that_is_not_significant_is_left_open(report, examples):
+    text = report(sq.fit("gpa ~ seat", examples / "gpa.csv"))["findings"]
+    assert "The data do not establish that the mean of gpa differed between levels of seat" in text
+    assert "ranged from 3.33 (seat = back) to 3.82 (seat = front)" in text
+    assert "F(2, 25) = 1.41, p = .263, η²p = .10" in text
+    assert "leaves the question open" in text
+    assert "The verdict on seat depends on the choice of analysis" in text
+
+
+def test_a_slope_has_its_size_and_interval(pages):
+    text = pages["regression"]["findings"]
+    assert "slope of student was +0.32 per unit of mother, 95% CI [0.06, 0.57]" in text
+    assert "R² = .174, adjusted R² = .147" in text
+
+
+@pytest.mark.parametrize(("means", "high", "low"), [([5, 0], "a", "b"), ([0, 5], "b", "a")])
+def test_a_difference_has_its_direction(report, means, high, low):
+    data = {"g": np.repeat(["a", "b"], 6), "y": np.repeat(means, 6) + NOISE}
+    text = report(sq.fit("y ~ g", data))["findings"]
+    assert f"was 5.00 higher for g = {high} than for g = {low}, 95% CI [3.85, 6.15]" in text
+
+
+def test_main_effects_under_an_interaction_get_a_caution_and_no_size(pages):
+    text = pages["factorial"]["findings"]
+    assert text.count("Read this with caution: dose × serum is significant") == 2
+    assert "higher for" not in text
+    assert "serum = no minus serum = yes, was -87.70 for dose = 0.05" in text
+
+
+def test_a_sequential_test_is_not_passed_off_as_the_adjusted_difference(report):
+    x = np.arange(12.0)
+    data = {"g": np.repeat(["a", "b"], 6), "x": x, "y": 2 * x + NOISE[::-1]}
+    text = report(sq.fit("y ~ g + x", data), type=1)["findings"]
+    assert "The mean of y differed between levels of g. Adjusted for the other terms" in text
+    assert "That interval includes zero" in text
+    assert "allows only for the terms before it" in text
+    assert "The verdict on g depends on the choice of analysis" in text
+
+
+def test_a_nested_term_is_not_called_an_interaction(report, trial):
+    text = report(sq.fit("y ~ arm / factor(time)", trial))["findings"]
+    assert "The mean of y differed between levels of time within arm." in text
+    assert "caution" not in text
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + I(x^2)", "y ~ 0 + x", "y ~ arm:x"])
+def test_a_term_with_no_plain_meaning_gets_none(report, trial, formula):
+    text = report(sq.fit(formula, trial))["findings"]
+    assert text.startswith("Findings The term ")
+    assert "varied with" not in text
+
+
+def test_dropped_rows_are_in_the_findings_the_design_and_the_methods(report, trial):
+    data = trial | {"y": np.r_[np.nan, trial["y"][1:]]}
+    page = report(sq.fit("y ~ arm * time", data, subject="id", within="time"))
+    assert "Dropped 1 of 12 subjects" in page["findings"]
+    assert "Dropped 1 of 36 rows" in page["design-and-data"]
+    assert "using 11 subjects" in page["methods"]
+    assert "We excluded 1 row with missing values and 1 subject" in page["methods"]
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"),
+    [
+        ("factorial", "F tests on Type II sums of squares"),
+        ("factorial", "with the Tukey adjustment"),
+        ("ancova", "Wald F tests with cluster-robust (CR1) standard errors by id"),
+        ("ancova", "precision weights in w"),
+        ("repeated", "Greenhouse-Geisser"),
+        ("strata", "Follow-ups used the mixed model"),
+        ("mixed", "restricted maximum likelihood"),
+        ("summary", "the cell means, counts and standard deviations of 17 observations"),
+        ("summary", "in pairs, without adjustment"),
+    ],
+)
+def test_the_methods_name_what_was_done(pages, name, phrase):
+    assert phrase in pages[name]["methods"]
+
+
+def test_the_methods_claim_nothing_else(pages):
+    assert "pairs" not in pages["regression"]["methods"]
+    assert "residuals were checked" not in pages["summary"]["methods"]
