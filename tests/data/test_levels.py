@@ -1,0 +1,111 @@
+"""The order and the names of levels."""
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import sumsq as sq
+
+
+def fit_of(labels, formula="y ~ factor(g)", **options):
+    """Each label twice, with a mean that is its position in `labels`."""
+    y = [at + step for step in (-1, 1) for at in range(len(labels))]
+    return sq.fit(formula, {"g": [*labels, *labels], "y": y}, **options)
+
+
+@pytest.mark.parametrize(
+    "ordered",
+    [
+        ["a", "B", "c"],
+        ["b2", "b10", "B11"],
+        [-10, -2, 3, 20],
+        [0.25, 0.5, 10.0],
+        ["-10", "-2", "0.25", "0.5", "1e1"],
+        [False, True],
+        ["AA", "Aa", "aa"],
+        ["2023-12-31", "2024-02-01", "2024-10-02"],
+    ],
+    ids=str,
+)
+def test_levels_sort_whatever_the_row_order(ordered):
+    assert fit_of(ordered).describe()["g"] == ordered
+    table = fit_of(ordered[::-1]).means("g")
+    assert table["g"] == ordered
+    assert table["estimate"] == pytest.approx(list(range(len(ordered)))[::-1])
+
+
+DOSES = ["high", "low", "mid"] * 2
+ORDER = ["low", "unused", "mid", "high"]
+Y = [9, 1, 2, 11, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("data", "levels"),
+    [
+        ({"g": DOSES, "y": Y}, {"g": ORDER}),
+        (pl.DataFrame({"g": pl.Series(DOSES, dtype=pl.Enum(ORDER)), "y": Y}), None),
+        (pd.DataFrame({"g": pd.Categorical(DOSES, ORDER), "y": Y}), None),
+        ({"g": pd.Categorical(DOSES, ORDER), "y": Y}, None),
+        (pd.DataFrame({"g": pd.Categorical(DOSES, ORDER[::-1]), "y": Y}), {"g": ORDER}),
+    ],
+    ids=["option", "enum", "categorical", "categorical in a dict", "option over categorical"],
+)
+def test_a_declared_order_is_kept_without_its_unused_levels(data, levels):
+    fit = sq.fit("y ~ g", data, levels=levels)
+    assert fit.coef()["term"] == ["Intercept", "g[mid]", "g[high]"]
+    assert fit.coef()["estimate"] == pytest.approx([2, 1, 8])
+    assert fit.means("g").trend()["estimate"][0] == pytest.approx(8 / 2**0.5)
+    assert fit.predict({"g": ["high", "low"]})["estimate"] == pytest.approx([10, 2])
+
+
+def test_a_trend_is_spaced_by_numeric_levels():
+    data = {"dose": [0, 1, 10] * 2, "y": [-1, 1, 19, 1, 3, 21]}
+    for levels in (None, {"dose": [10, 0, 1]}):
+        trend = sq.fit("y ~ factor(dose)", data, levels=levels).means("dose").trend()
+        assert trend["estimate"] == pytest.approx([2 * (182 / 3) ** 0.5, 0], abs=1e-12)
+
+
+def test_a_whole_number_prints_without_a_point_and_is_found_in_any_spelling():
+    fit = fit_of([0.5, 1.0, 2.0])
+    assert fit.coef()["term"] == ["Intercept", "g[1]", "g[2]"]
+    for control in (1, 1.0, "1", "1.0"):
+        assert fit.means("g").versus(control)["estimate"] == pytest.approx([-1, 1])
+    assert fit.predict({"g": [2, 1]})["estimate"] == pytest.approx([2, 1])
+
+
+def test_zero_and_minus_zero_are_one_level():
+    fit = sq.fit("y ~ factor(g)", {"g": [0.0, -0.0, 0.5, 0.5], "y": [1, 2, 3, 5]})
+    assert fit.describe()["n"] == [2, 2]
+
+
+def test_close_and_huge_numbers_stay_apart():
+    for labels in ([0.3, 0.1 + 0.2], [2**60, 2**60 + 1]):
+        fit = fit_of(labels)
+        assert fit.predict({"g": labels})["estimate"] == pytest.approx([0, 1])
+        assert fit.means("g").versus(labels[0])["estimate"] == pytest.approx([1])
+
+
+def test_lookalike_labels_stay_apart_with_a_note():
+    fit = fit_of(["Drug", "drug", "None"])
+    assert len(fit.describe()) == 3
+    assert any("'Drug' and 'drug'" in note for note in fit.notes)
+
+
+def test_a_factor_named_like_a_result_column_gets_an_underscore():
+    fit = sq.fit("y ~ df", {"df": list("aabb"), "y": [1, 2, 4, 6]})
+    assert (fit.means("df")["df_"], fit.means("df")["df"]) == (["a", "b"], [2, 2])
+
+
+@pytest.mark.parametrize(
+    ("levels", "words"),
+    [
+        ({"g": ["a", "b"]}, "leave out 'c'"),
+        ({"g": ["a", "b", "c", "a"]}, "'a' twice"),
+        ({"g": "abc"}, "must be a list"),
+        ({"y": [1]}, "not a factor"),
+        (["a", "b", "c"], "takes a dict"),
+    ],
+)
+def test_refusals(levels, words):
+    with pytest.raises(sq.OptionError, match=words):
+        fit_of(list("abc"), levels=levels)

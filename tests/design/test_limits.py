@@ -1,0 +1,90 @@
+"""Each stated limit refuses real input that is past it, and names its remedy."""
+
+import numpy as np
+import polars as pl
+import pytest
+from designs import unbalanced
+
+import sumsq as sq
+from sumsq import limits
+
+DATA = unbalanced(0)
+
+
+def wide(columns):
+    values = np.random.default_rng(0).normal(size=(4, columns + 1))
+    return pl.DataFrame(values, schema=["y", *(f"v{at}" for at in range(columns))])
+
+
+def grouped(rows, **levels):
+    """Each factor cycles through its levels at its own pace."""
+    rng, row = np.random.default_rng(0), np.arange(rows)
+    factors = {name: rng.permutation(row % count).astype(str) for name, count in levels.items()}
+    return {**factors, "x": rng.normal(size=rows), "y": rng.normal(size=rows)}
+
+
+def many_means(count):
+    return sq.fit("y ~ x", DATA).means("x", at={"x": range(count)})
+
+
+def past_streamed_rows():
+    row = pl.int_range(limits.STREAMED_ROWS.most + 1, dtype=pl.Int32)
+    return sq.fit("y ~ 1", pl.LazyFrame().select(y=row)).diagnostics()
+
+
+PAST = {
+    "FORMULA_LENGTH": [
+        lambda: sq.fit("y ~ a" + " + a" * 20_000, DATA),
+        lambda: sq.fit("y ~ x", DATA).test("x" + " + x" * 20_000),
+    ],
+    "NESTING": [
+        lambda: sq.fit("y ~ " + "(" * 5000 + "a" + ")" * 5000, DATA),
+        lambda: sq.fit("y ~ I(" + "-" * 5000 + "x)", DATA),
+        lambda: sq.fit("y ~ x", DATA).test("(" * 5000 + "x" + ")" * 5000),
+    ],
+    "TERMS": [
+        lambda: sq.fit("y ~ .^60", wide(60)),
+        lambda: sq.fit("y ~ .", wide(2049)),
+        lambda: sq.fit_matrix(np.ones((2, 2049)), [1, 2]),
+    ],
+    "EXPANSION": [lambda: sq.fit("y ~ (.^11):(.^11)", wide(11))],
+    "POLYNOMIAL_DEGREE": [lambda: sq.fit("y ~ poly(x, 1000000000)", DATA)],
+    "DESIGN_COLUMNS": [
+        lambda: sq.fit("y ~ a * b * c", grouped(400, a=90, b=90, c=90)),
+        lambda: sq.fit("y ~ a + b", grouped(12_000, a=5000, b=5000)),
+        lambda: sq.fit("y ~ " + ":".join(f"v{at}" for at in range(40)), wide(40)),
+    ],
+    "MEANS": [
+        lambda: sq.fit("y ~ a + b + c + d", grouped(400, a=40, b=40, c=40, d=40)).means(*"abcd"),
+        lambda: sq.fit("y ~ x + z", DATA).means(at={"x": range(5000), "z": range(5000)}),
+    ],
+    "FAMILY": [lambda: many_means(1500).pairs(), lambda: many_means(1500).letters()],
+    "DUNNETT_FAMILY": [lambda: many_means(2002).versus(0)],
+    "DENSE_BLOCK": [lambda: sq.fit("y ~ (1 | a) + (1 | b)", grouped(20_000, a=5000, b=5000))],
+    "RANDOM_COLUMNS": [lambda: sq.fit("y ~ (a | b)", grouped(600, a=13, b=10))],
+    "PERMUTATIONS": [lambda: sq.anova("y ~ a", DATA, permutations=10**7 + 1)],
+    "STREAMED_ROWS": [past_streamed_rows],
+    "DESIGN_ENTRIES": [
+        lambda: sq.fit("y ~ a", grouped(340_000, a=300)).design(),
+    ],
+}
+
+
+def test_every_limit_is_tried():
+    stated = {name for name, value in vars(limits).items() if isinstance(value, limits.Limit)}
+    assert stated == set(PAST)
+
+
+@pytest.mark.parametrize(("name", "call"), [(name, call) for name in PAST for call in PAST[name]])
+def test_past_the_limit(name, call):
+    limit = getattr(limits, name)
+    with pytest.raises(sq.LimitError) as caught:
+        call()
+    assert f"the limit is {limit.most:,}. {limit.remedy}" in str(caught.value)
+
+
+def test_up_to_the_limits_is_allowed():
+    depth = limits.NESTING.most
+    assert len(sq.fit("y ~ " + "(" * depth + "a" + ")" * depth, DATA).coef()) == 3
+    assert len(sq.fit("y ~ a" + "+a" * 24_000, DATA).coef()) == 3
+    assert len(sq.fit(f"y ~ poly(z, {limits.POLYNOMIAL_DEGREE.most})", DATA).coef()) == 21

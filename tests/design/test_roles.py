@@ -1,0 +1,78 @@
+"""Codes or slope: a table of terms refuses to guess, and only when the guess would matter."""
+
+import numpy as np
+import polars as pl
+import pytest
+from designs import assert_same, unbalanced
+
+import sumsq as sq
+
+DATA = unbalanced(0).with_columns(dose=pl.col("b").rank("dense"), flag=pl.col("c").rank("dense"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: sq.anova("y ~ dose", DATA),
+        lambda: sq.fit("y ~ dose", DATA).effect_sizes(),
+        lambda: sq.fit("y ~ dose", DATA).sensitivity(),
+        lambda: sq.manova("cbind(y, x) ~ dose", DATA),
+        lambda: sq.anova_many("~ dose", DATA, outcomes=["y"]),
+    ],
+)
+def test_tables_of_terms_name_both_fixes(call):
+    with pytest.raises(sq.ModelError, match=r"factor\(dose\).*numeric\(dose\)"):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ([0.5] * 7 + [1, 2, 3, 4, 5], True),
+        ([0.5] * 6 + [1, 2, 3, 4, 5], False),
+        ([*np.arange(12) / 4] * 2 + [0], True),
+        ([*np.arange(13) / 4] * 2, False),
+        ([*range(1000)] * 2, True),
+        ([*range(1001)] * 2, False),
+        ([*range(13)] * 2 + [0], False),
+    ],
+)
+def test_what_looks_like_codes(values, codes):
+    fit = sq.fit("y ~ x", {"x": values, "y": np.sin(np.arange(len(values)))})
+    assert fit.coef()["term"] == ["Intercept", "x"]
+    if codes:
+        with pytest.raises(sq.ModelError, match="group codes"):
+            fit.anova()
+    else:
+        assert fit.anova()["df"][0] == 1
+
+
+def test_the_fixes_and_a_function_settle_it():
+    assert_same(sq.anova("y ~ factor(dose)", DATA), sq.anova("y ~ b", DATA), skip=["term"])
+    assert sq.anova("y ~ dose", DATA, levels={"dose": [4, 3, 2, 1]})["df"][0] == 3
+    assert sq.anova("y ~ numeric(dose)", DATA)["df"][0] == 1
+    assert sq.anova("y ~ dose + I(dose^2)", DATA)["df"][:2] == [1, 1]
+
+
+@pytest.mark.parametrize("type", [1, 2, 3])
+@pytest.mark.parametrize(
+    "right", ["{}", "a + {}", "a * {}", "x * {}", "a / {}", "{} / a", "0 + {}"]
+)
+def test_two_values_pass_only_when_both_readings_agree(right, type):
+    want = sq.anova(f"y ~ {right.format('factor(flag)')}", DATA, type=type)
+    try:
+        table = sq.anova(f"y ~ {right.format('flag')}", DATA, type=type)
+    except sq.ModelError:
+        slope = sq.anova(f"y ~ {right.format('numeric(flag)')}", DATA, type=type)
+        assert slope["ss"] != pytest.approx(want["ss"])
+    else:
+        assert_same(table, want)
+
+
+def test_stray_text_among_numbers_is_never_a_factor():
+    data = {"x": ["1.5", "2", "oops", "4", "5"], "y": [1, 3, 2, 5, 4]}
+    for formula in ("y ~ x", "x ~ y", "y ~ log(x)"):
+        with pytest.raises(sq.DataError) as caught:
+            sq.fit(formula, data)
+        assert "'oops'" in str(caught.value) and "row 3" in str(caught.value)
+    assert len(sq.fit("y ~ factor(x)", data).coef()) == 5

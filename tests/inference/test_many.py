@@ -1,0 +1,67 @@
+"""`anova_many` gives each outcome the table of its own fit."""
+
+import numpy as np
+import polars as pl
+import pytest
+from designs import assert_same, numbers, unbalanced
+from numpy.testing import assert_allclose
+from scipy.stats import false_discovery_control
+
+import sumsq as sq
+
+
+def outcomes_for(data):
+    """Plain, huge, tiny, distant, patchy twice alike, and one missing a whole level."""
+    rng = np.random.default_rng(0)
+    values = data["y"].to_numpy()[:, None] + rng.normal(size=(len(data), 7))
+    values[:, 1:4] = values[:, 1:4] * [1e150, 1e-150, 1] + [0, 0, 1e9]
+    values[rng.random(len(data)) < 0.2, 4:6] = np.nan
+    values[(data["b"] == "b1").to_numpy(), 6] = np.nan
+    return values
+
+
+@pytest.mark.parametrize("type", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("right", "empty", "weights"),
+    [
+        ("a * b", 2, None),
+        ("a * x + b", 0, "w"),
+        ("a / inner + poly(x, 2)", 0, None),
+        ("b + coarse + z", 0, "w"),
+    ],
+)
+def test_each_outcome_has_its_own_table(right, empty, weights, type):
+    data = unbalanced(0, empty=empty).with_columns(x=pl.when(pl.col("x") < 9).then("x"))
+    values, options = outcomes_for(data), {"type": type, "weights": weights}
+    table = sq.anova_many(f"~ {right}", data, outcomes=values, **options)
+    singles = [sq.anova(f"y ~ {right}", data.with_columns(y=y), **options) for y in values.T]
+    for name in ("df", "f", "p"):
+        want = np.concatenate([numbers(single, name)[:-2] for single in singles])
+        assert_allclose(numbers(table, name), want, rtol=1e-7, err_msg=name)
+    for p, q in zip(*(numbers(table, name).reshape(7, -1).T for name in "pq"), strict=True):
+        tested = ~np.isnan(p)
+        assert_allclose(q[tested], false_discovery_control(p[tested]))
+
+
+def test_names_arrays_and_the_default_agree_and_leave_the_array_alone():
+    data = unbalanced(0)
+    values = outcomes_for(data)
+    kept, names = values.copy(), [f"y{at + 1}" for at in range(7)]
+    wide = data.select("a", "b").hstack(pl.DataFrame(values, schema=names))
+    want = sq.anova_many("~ a + b", data, outcomes=values)
+    assert_same(sq.anova_many("~ a + b", wide, outcomes=names), want)
+    assert_same(sq.anova_many("~ a + b", wide), want)
+    np.testing.assert_array_equal(values, kept)
+
+
+def test_untestable_outcomes_get_empty_rows():
+    data = unbalanced(0).with_columns(
+        flat=0.1,
+        blank=pl.lit(None, pl.Float64),
+        lone=pl.when(pl.col("a") == "a0").then("y"),
+        exact=0.1 * pl.col("a").rank("dense"),
+    )
+    table = sq.anova_many("~ a + b", data, outcomes=["flat", "blank", "exact"])
+    assert table["f"] == [None, None, None, None, np.inf, None]
+    assert any("'flat' and 'blank'" in note for note in table.notes)
+    assert sq.anova_many("~ a", data, outcomes=["lone"])["f"] == [None]
