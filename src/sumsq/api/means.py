@@ -45,7 +45,7 @@ class Means(Table):
 
     @verb
     def pairs(self, adjust: Adjustment = "tukey") -> Contrasts:
-        """Every pair, as first minus second. Under `vcov="welch"`, Tukey's method is Games-Howell."""
+        """Every pair, as first minus second. Under `vcov="welch"`, Tukey's is Games-Howell."""
         return self._compare(
             contrasts.all_pairs, _adjustment(adjust, "tukey"), "Pairwise differences"
         )
@@ -68,7 +68,7 @@ class Means(Table):
 
     @verb
     def trend(self, adjust: Adjustment = "none") -> Contrasts:
-        """Polynomial trends, spaced by the levels' numbers or dates, or else by their declared order."""
+        """Polynomial trends, spaced by the levels' numbers or dates, or by their declared order."""
         return self._compare(contrasts.trends, _adjustment(adjust), "Trends")
 
     @verb

@@ -33,6 +33,7 @@ STYLES = (
     Style("#777777", "<", (0, (1, 3))),
 )
 BLUE, RED = STYLES[0].color, STYLES[1].color
+HATCHED: dict[str, Any] = {"facecolor": "#F6DCC7", "edgecolor": RED, "hatch": "////", "lw": 0}
 GUIDE: dict[str, Any] = {"color": FAINT, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1}
 
 
@@ -40,7 +41,9 @@ def new_figure(width: float, height: float) -> "Figure":
     """An empty figure of this size in inches. Its legend and caption will add to that."""
     from sumsq.plots.figure import NotebookFigure
 
-    return NotebookFigure((width, height), dpi=150, layout="constrained", facecolor="white")
+    figure = NotebookFigure((width, height), dpi=150, facecolor="white")
+    figure.set_layout_engine("constrained", w_pad=0.07, h_pad=0.06)
+    return figure
 
 
 def styled(axes: "Axes") -> "Axes":
@@ -51,7 +54,7 @@ def styled(axes: "Axes") -> "Axes":
         spine.set(visible=side in ("left", "bottom"), color=INK, linewidth=0.7)
     axes.tick_params(labelsize=SMALL, colors=INK, width=0.7, length=3)
     axes.ticklabel_format(useOffset=False)
-    axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
+    axes.locator_params(steps=[1, 2, 5, 10])
     for axis in (axes.xaxis, axes.yaxis):
         axis.get_offset_text().set(fontsize=SMALL, color=INK)
     return axes
@@ -73,14 +76,19 @@ def add_legend(figure: "Figure", title: str, handles: Sequence[Any], names: Sequ
     title, names = wrapped(title, 22), [wrapped(name, 20) for name in names]
     # The names go in afterwards, since matplotlib hides one that starts with an underscore.
     legend = figure.legend(
-        handles, ["-"] * len(names), loc="outside right upper", frameon=False, fontsize=SMALL
+        handles,
+        ["-"] * len(names),
+        handlelength=3,
+        loc="outside right upper",
+        frameon=False,
+        fontsize=SMALL,
     )
     legend.set_alignment("left")
     legend.set_title(title)
     legend.get_title().set(**plain())
     for entry, name in zip(legend.get_texts(), names, strict=True):
         entry.set(text=name, **plain(SMALL))
-    wide = max(text.width([title], SIZE), text.width(names, SMALL) + 0.35)
+    wide = max(text.width([title], SIZE), text.width(names, SMALL) + 0.45)
     tall = sum(text.height([each], SIZE) + 0.05 for each in (title, *names))
     figure.set_size_inches(figure.get_figwidth() + wide + 0.2, max(figure.get_figheight(), tall))
 
@@ -88,7 +96,8 @@ def add_legend(figure: "Figure", title: str, handles: Sequence[Any], names: Sequ
 def captioned(figure: "Figure", sentences: Iterable[str]) -> "Figure":
     """The figure, grown to hold these sentences beneath it. `get_supxlabel` reads them back."""
     margin, width = 0.1, figure.get_figwidth()
-    caption = text.paragraph(sentences, (width - 2 * margin) * 0.97, CAPTION)
+    # Fitting small type to the pixels of a coarse image widens it by up to a tenth.
+    caption = text.paragraph(sentences, (width - margin) / 1.1, CAPTION)
     figure.supxlabel(caption, x=margin / width, ha="left", **plain(CAPTION, "#444444"))
     figure.set_figheight(figure.get_figheight() + text.height([caption], CAPTION))
     return figure

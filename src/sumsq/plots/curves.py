@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,13 +11,15 @@ import numpy as np
 from sumsq.arrays import Floats, Ints
 from sumsq.design.reference import covariates
 from sumsq.errors import ModelError, SumsqError
+from sumsq.formula.syntax import Name
 from sumsq.inference.margins import Margins, make_margins
 from sumsq.models.estimates import Model
 from sumsq.models.repeated.model import RepeatedModel
 from sumsq.plots import captions
 from sumsq.plots.canvas import STYLES, Style, add_legend, captioned
-from sumsq.plots.layout import Layout, arrange, make_panels
-from sumsq.plots.points import NO_ROWS, draw_points, rows_at_hand, thinned, thinning_note
+from sumsq.plots.layout import Layout, arrange, interact, make_panels
+from sumsq.plots.points import CROWD, NO_ROWS, draw_points, rows_at_hand, thinned, thinning_note
+from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows, revisit
 from sumsq.words import counted, listing, quoted
 
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _STEPS = 60
+_TURNS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,6 @@ def plot_curves(
 ) -> "Figure":
     """The first factor as lines, and the others and `by` as panels."""
     name, rows = covariates(model.design)[column], rows_at_hand(model)
-    rows = rows if rows and column in rows.raw else None
     # Any value that the formula is defined at will do to list the groups.
     anywhere = {column: float(rows.raw[column][0])} if rows else None
     layout = arrange(make_margins(model, factors, by, anywhere, "equal", level), on_axis=False)
@@ -93,15 +96,25 @@ def _summary_span(model: Model, column: str) -> tuple[float, float, str]:
     dataset, name = model.dataset, covariates(model.design)[column]
     if tally := dataset.summary.ledger.tallies.get(column):
         return tally[0].min(), tally[0].max(), f"over the range of {name} in all the data"
-    places = dataset.recipe.places.items()
-    bare = (at.start for term, at in places if len(term) == 1 and term[0].column == column)
-    if (at := next(bare, None)) is None:
+    if (sd := next(_known_sds(dataset, column), None)) is None:
         raise ModelError(
             f"The rows are not at hand, so the range of {quoted(name)} is not known. Choose values "
             f"with means({name!r}, at={{{name!r}: [...]}}).plot()."
         )
-    mean, sd = dataset.raw_means()[column], dataset.variation[at] / dataset.weight**0.5
-    return mean - sd, mean + sd, f"over one SD of {name} on either side of its overall mean"
+    mean = dataset.raw_means()[column]
+    reach = f"over about one SD of {name} either side of its mean, as its range is not known"
+    return mean - sd, mean + sd, reach
+
+
+def _known_sds(dataset: Dataset, column: str) -> Iterator[float]:
+    """The column's SD, where the summary has the bare column or `poly` or `scale` learned it."""
+    for term, place in dataset.recipe.places.items():
+        if len(term) == 1 and term[0].column == column:
+            yield dataset.variation[place.start] / dataset.weight**0.5
+    for call, lesson in dataset.recipe.lessons.items():
+        inside = call.arguments[0]
+        if call.function != "center" and isinstance(inside, Name) and inside.column == column:
+            yield lesson.sd
 
 
 def _curve(layout: Layout, column: str, line: int, low: float, high: float) -> Margins:
@@ -122,8 +135,10 @@ def _draw_rows(
     line = lines[rows.cell[kept]]
     for axes, members in zip(panels, layout.panels, strict=True):
         crowd = int(np.isin(line, members).sum())
-        for member in members:
-            own = kept[line == member]
+        # In a crowd the groups take turns, or the last would cover the others.
+        turns = _TURNS if crowd > CROWD and len(members) > 1 else 1
+        for turn, member in product(range(turns), members):
+            own = kept[line == member][turn::turns]
             draw_points(axes, x[own], y[own], crowd, STYLES[layout.lines.of[member]])
     others = listing(name for each, name in covariates(model.design).items() if each != column)
     noun = "subject-by-cell mean" if isinstance(model, RepeatedModel) else "observation"
@@ -155,22 +170,21 @@ def _draw_curve(axes: "Axes", curve: Margins, style: Style) -> None:
     x = np.array(curve.keys[0].at(np.arange(len(curve.functions))))
     low, high = curve.tests.plain_interval(curve.level).values()
     axes.fill_between(x, low, high, color=style.color, alpha=0.16, linewidth=0, label="_band")
+    axes.plot(x, curve.tests.estimate, color="white", alpha=0.6, linewidth=2.8, zorder=3)
     look: dict[str, Any] = {"color": style.color, "linestyle": style.dashes, "zorder": 4}
     axes.plot(x, curve.tests.estimate, linewidth=1.6, label="_line", **look)
 
 
 def _cautions(layout: Layout, column: str, curves: dict[int, Margins]) -> Iterator[str]:
     yield from captions.grid_notes(next(iter(curves.values())))
-    drawn = sum(np.count_nonzero(~np.isnan(each.tests.estimate)) > 1 for each in curves.values())
+    drawn = sum(int(np.isfinite(each.tests.estimate).sum()) > 1 for each in curves.values())
     if not drawn:
         raise ModelError(
             "No line can be estimated from these data, as when predictors are collinear or cells "
             "are empty. Name all the factors that interact, or use plot('residuals')."
         )
-    if drawn < len(layout):
-        yield f"Not estimable, or with no range, and so absent: {counted(len(layout) - drawn, 'line')}."
-    series, terms = layout.series, layout.margins.model.dataset.formula.fixed.terms
-    if series and series.factor:
-        read = [{name for each in term for name in each.columns} for term in terms]
-        if not any({column, series.factor.column} <= each for each in read):
-            yield f"The model makes the lines parallel for all levels of {series.name}."
+    if absent := len(layout) - drawn:
+        yield f"Not estimable, or with no range, and so absent: {counted(absent, 'line')}."
+    series, model = layout.series, layout.margins.model
+    if series and series.factor and not interact(model, column, series.factor.column):
+        yield f"The model makes the lines parallel for all levels of {series.name}."

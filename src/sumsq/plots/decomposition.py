@@ -16,6 +16,7 @@ from sumsq.models.solve import response_means
 from sumsq.plots.canvas import (
     BLUE,
     GUIDE,
+    HATCHED,
     RED,
     STYLES,
     Style,
@@ -48,12 +49,12 @@ def plot_decomposition(model: Model) -> "Figure":
     origin = "mean" if centred else "zero"
     kept = thinned([seen.response, seen.fitted, seen.residuals])
     observed, fitted = seen.response[kept], seen.fitted[kept]
-    figure = new_figure(7.2, 4.3)
+    figure = new_figure(7.2, 4.6)
     grid = figure.add_gridspec(2, 2, height_ratios=[12, 1])
     left, right, below = (styled(figure.add_subplot(at)) for at in (grid[0], grid[1], grid[1, :]))
     _draw_scatter(left, observed, fitted, centre, origin)
     name_axes(left, f"Fitted {model.dataset.response}", f"Observed {model.dataset.response}")
-    grouped = not covariates(model.design)
+    grouped = isinstance(model, LinearModel) and not covariates(model.design)
     _draw_strips(right, observed - centre, fitted - centre, origin, grouped)
     _match_scales(left, right, centre)
     _draw_shares(below, stats)
@@ -84,9 +85,11 @@ def _draw_scatter(
     if len(fitted) <= _MOST_SEGMENTS:
         # The two segments of a row can overlap, so the model's is set a little to the side.
         aside = offset_copy(axes.transData, axes.get_figure(), x=-2.5, units="points")  # type: ignore[arg-type]
-        thin = 1.6 if len(np.unique(fitted.astype(np.float32))) <= 12 else 0.9
-        axes.vlines(fitted, fitted, observed, RED, "dotted", "observed − fitted", lw=1, zorder=1)
-        lines = axes.vlines(fitted, centre, fitted, BLUE, "solid", f"fitted − {origin}", lw=thin)
+        thin = 1.5 if len(fitted) <= _MOST_SEGMENTS // 5 else 0.9
+        axes.vlines(
+            fitted, fitted, observed, RED, "dotted", label="observed − fitted", lw=1, zorder=1
+        )
+        lines = axes.vlines(fitted, centre, fitted, BLUE, label=f"fitted − {origin}", lw=thin)
         lines.set_transform(aside)
     draw_points(axes, fitted, observed, len(fitted), _OBSERVED)
     axes.axhline(centre, label=origin, **GUIDE)
@@ -109,11 +112,11 @@ def _draw_strips(
     parts = [(total, _OBSERVED), (explained, STYLES[0]), (total - explained, STYLES[1])]
     for at, (values, style) in enumerate(parts):
         draw_points(axes, at + 0.3 * jitter(values), values, len(values), style)
-    between, within = (" (between)", " (within)") if grouped else ("", "")
+    between, within = ("\n(between)", "\n(within)") if grouped else ("", "")
     names = [
-        f"Total\nobserved\n− {origin}",
-        f"Model{between}\nfitted\n− {origin}",
-        f"Residual{within}\nobserved\n− fitted",
+        f"Total:\nobserved\n− {origin}",
+        f"Model:\nfitted\n− {origin}{between}",
+        f"Residual:\nobserved\n− fitted{within}",
     ]
     axes.set_xticks(range(3), names, **plain(SMALL))
     axes.set_xlim(-0.55, 2.55)
@@ -133,7 +136,7 @@ def _draw_shares(axes: "Axes", stats: Mapping[str, Any]) -> None:
     total, model, error = map(Scale.of(sums), sums)
     r2 = stats["r2"]
     axes.barh(0, r2, color=BLUE, linewidth=0)
-    axes.barh(0, 1 - r2, left=r2, facecolor="#F6DCC7", edgecolor=RED, hatch="////", linewidth=0)
+    axes.barh(0, 1 - r2, left=r2, **HATCHED)
     axes.set(xlim=(0, 1), xticks=[], yticks=[], frame_on=False)
     heading(axes, f"SS total {total} = SS model {model} + SS residual {error}")
     for x, side, words in (

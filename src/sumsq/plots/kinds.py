@@ -13,7 +13,7 @@ from sumsq.models.linear import LinearModel
 from sumsq.plots.canvas import STYLES
 from sumsq.plots.curves import plot_curves
 from sumsq.plots.decomposition import plot_decomposition
-from sumsq.plots.layout import LEVELS, PANELS
+from sumsq.plots.layout import LEVELS, PANELS, interact
 from sumsq.plots.marks import Mark
 from sumsq.plots.means import plot_means
 from sumsq.plots.null import plot_r2_null
@@ -71,6 +71,8 @@ def plot_fit(
         if used and kind not in kinds:
             users = listing((f"plot({each!r})" for each in kinds), last="or")
             raise OptionError(f"{option} is for {users}, and does not apply to plot({kind!r}).")
+    for factor in _named(model, [*factors, *by]):
+        LEVELS.check(len(factor), f"{quoted(factor.name)} has")
     if kind == "means":
         return _means(model, factors, by, mark, level)
     if kind == "fit":
@@ -83,8 +85,6 @@ def plot_fit(
 def _means(
     model: Model, factors: list[str], by: list[str], mark: Mark | None, level: float
 ) -> "Figure":
-    for name in factors:
-        LEVELS.check(max(map(len, _named(model, [name])), default=0), f"{quoted(name)} has")
     if not factors:
         if not _factors(model) and covariates(model.design):
             raise ModelError("The model has no factor to show the means of. Use plot('fit').")
@@ -104,7 +104,7 @@ def _curves(
         )
     column = next(iter(known)) if x is None else find_name(x, known, "covariates")
     if not factors:
-        free = _free(model, by)
+        free = sorted(_free(model, by), key=lambda each: not interact(model, column, each.column))
         series = [factor for factor in free if len(factor) <= len(STYLES)][:1]
         rest = _panels(model, [factor for factor in free if factor not in series], by, 1)
         factors, by = _columns(series), [*by, *_columns(rest)]
@@ -120,10 +120,13 @@ def _default_means(model: Model, by: Sequence[str]) -> tuple[list[str], list[str
             f"{quoted(free[0].name)} has {len(free[0]):,} levels, and a figure can show the means "
             f"of {LEVELS.most}. Use describe() for the means, or plot('decomposition')."
         )
-    # A course over occasions or doses reads best along the axis, as do too many levels for lines.
-    axis = sorted(
-        usable, key=lambda f: (f.column not in within, len(f) <= len(STYLES), f.scores is None)
-    )[:1]
+
+    def suits_axis(factor: Factor) -> tuple[bool, bool, bool, int]:
+        """A course over occasions or doses does, and so do too many levels for lines."""
+        inner = factor.column in within
+        return inner, len(factor) > len(STYLES), factor.scores is not None, inner * len(factor)
+
+    axis = [max(usable, key=suits_axis)] if usable else []
     rest = [factor for factor in usable if factor not in axis]
     series = [factor for factor in rest if len(factor) <= len(STYLES)][:1]
     panels = _panels(model, [factor for factor in rest if factor not in series], by, 2)
@@ -133,7 +136,8 @@ def _default_means(model: Model, by: Sequence[str]) -> tuple[list[str], list[str
 def _panels(model: Model, left: Sequence[Factor], by: Sequence[str], shown: int) -> list[Factor]:
     """Those of the `left` factors that there is room for. The others will be averaged over."""
     count, chosen = prod(map(len, _named(model, by))), list[Factor]()
-    for factor in left:
+    nested = [factor for at, factor in model.design.factors.items() if model.design.parents(at)]
+    for factor in (each for each in left if each not in nested):
         room = _MOST_PANELS if chosen or by else PANELS.most
         if shown + len(by) + len(chosen) < _MOST_FACTORS and count * len(factor) <= room:
             chosen.append(factor)

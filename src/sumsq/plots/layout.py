@@ -11,6 +11,7 @@ import numpy as np
 from sumsq.arrays import Ints
 from sumsq.inference.margins import Key, Margins
 from sumsq.limits import Limit
+from sumsq.models.estimates import Model
 from sumsq.plots import text
 from sumsq.plots.canvas import STYLES, heading, name_axes, new_figure, styled
 from sumsq.summary.cells import Cells, find_cells
@@ -22,12 +23,13 @@ if TYPE_CHECKING:
 
 LEVELS = Limit(
     100,
-    "levels to draw along one axis",
+    "levels to draw",
     "Plot other factors, choose levels with means(..., at=).plot(), or use describe().",
 )
 PANELS = Limit(24, "panels", "Name fewer factors, or choose levels with means(..., at=).plot().")
 
-_PAGE = 7.5
+# Inches that a row of panels may fill.
+_PAGE = 11.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +83,7 @@ def grouped(keys: Sequence[Key], count: int) -> Cells:
 
 
 def arrange(margins: Margins, *, on_axis: bool = True) -> Layout:
-    """The first key `on_axis`, the next as series if there are styles enough, the rest as panels."""
+    """The first key `on_axis`, the next as series if it has few levels, the rest as panels."""
     parents = [key for key in margins.keys if _is_parent(margins, key)]
     free, by = [key for key in margins.keys if key not in parents], list(margins.by)
     axis = (free or by).pop(0) if on_axis and (free or by) else None
@@ -108,9 +110,15 @@ def _is_parent(margins: Margins, key: Key) -> bool:
     return key.factor is not None and key.factor.column in above
 
 
-def panel_columns(layout: Layout, width: float) -> int:
+def interact(model: Model, first: str, second: str) -> bool:
+    """Whether some fixed term reads both of these columns."""
+    terms = model.dataset.formula.fixed.terms
+    return any({first, second} <= {c for each in term for c in each.columns} for term in terms)
+
+
+def _panel_columns(layout: Layout, width: float) -> int:
     """How many panels go side by side: with several facets, one for each level of the last."""
-    count, room = len(layout.panels), max(int(_PAGE * 1.4 / width), 1)
+    count, room = len(layout.panels), max(int(_PAGE / width), 1)
     if len(layout.facets) > 1:
         last = _levels(layout.facets[-1])
         if count % last == 0 and last <= room:
@@ -122,7 +130,7 @@ def make_panels(
     layout: Layout, width: float, height: float, x: str, y: str
 ) -> tuple["Figure", list["Axes"]]:
     """Titled panels of about this size in inches, all on one vertical scale."""
-    count, columns = len(layout.panels), panel_columns(layout, width)
+    count, columns = len(layout.panels), _panel_columns(layout, width)
     lines, titles = ceil(count / columns), [_title(layout, rows, width) for rows in layout.panels]
     height += text.height(filter(None, titles), text.SIZE)
     figure = new_figure(columns * width + 0.7, lines * height + 0.3)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from sumsq.arrays import Floats
-from sumsq.errors import OptionError
+from sumsq.errors import ModelError, OptionError
 from sumsq.inference.contrasts import adjustment_name, all_pairs, tested
 from sumsq.inference.means import letter_display
 from sumsq.limits import Limit
 from sumsq.plots import text
+from sumsq.plots.canvas import STYLES
 from sumsq.plots.layout import Layout
 from sumsq.plots.text import CAPTION, INK, SMALL, plain
 from sumsq.tables.numbers import ALPHA, p_clause
@@ -27,7 +28,7 @@ BRACKETS = Limit(15, "brackets in one panel", "Use mark='letters', or split the 
 # With no more pairs than this in a panel, there is room to give each its p.
 _FEW_PAIRS = 3
 # Inches between one tier of brackets and the next.
-_TIER = 0.2
+_TIER = 0.22
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ def require_families(layout: Layout, mark: Mark) -> None:
     margins = layout.margins
     if not margins.keys:
         raise OptionError("mark= compares the levels of a factor. Name one, as in means('g').")
+    if np.isnan(margins.tests.se).all():
+        raise ModelError(
+            "The data give no estimate of variance, so no pair can be tested. Leave out mark=, or "
+            "fit a model with fewer terms."
+        )
     apart = [quoted(key.name) for key in layout.facets if key in margins.keys]
     if mark == "brackets" and apart:
         raise OptionError(
@@ -69,7 +75,7 @@ def draw_letters(
                 ha="center",
                 va="bottom",
                 rotation=0 if upright else 90,
-                **plain(SMALL),
+                **plain(SMALL, STYLES[layout.lines.of[row]].color if layout.series else INK),
             )
     _make_room(panels[0], 0.15 if upright else longest + 0.05)
     subject = "Slopes" if layout.margins.slope else "Means"
@@ -104,7 +110,9 @@ def _pairs(layout: Layout) -> list[list[Bracket]]:
     """The pairs that have a test, for each family."""
     margins, found = layout.margins, []
     for rows in margins.families:
-        p = tested(margins, rows, all_pairs(margins, rows), "tukey")[1] if len(rows) > 1 else []
+        p = np.empty(0)
+        if len(rows) > 1:
+            p = tested(margins, rows, all_pairs(margins, rows), "tukey")[1]
         first, second = (rows[side].tolist() for side in np.triu_indices(len(rows), 1))
         found.append(
             [Bracket(*e) for e in zip(first, second, p, strict=True) if not np.isnan(e[2])]
@@ -147,7 +155,8 @@ def _tiers(brackets: Sequence[Bracket], x: Floats) -> list[list[Bracket]]:
 def _bracket(axes: "Axes", bracket: Bracket, x: Floats, y: float, step: float) -> None:
     ends, tip = x[[bracket.first, bracket.second]], y - step / 5
     axes.plot(ends.repeat(2), [tip, y, y, tip], color=INK, linewidth=0.7, label="_bracket")
-    axes.text(ends.mean(), y, p_clause(bracket.p), ha="center", va="bottom", **plain(CAPTION))
+    middle, above = ends.mean(), y + step / 15
+    axes.text(middle, above, p_clause(bracket.p), ha="center", va="bottom", **plain(CAPTION))
 
 
 def _make_room(axes: "Axes", inches: float) -> float:

@@ -13,7 +13,7 @@ from sumsq.inference.margins import Margins
 from sumsq.models.repeated.model import RepeatedModel
 from sumsq.plots import captions, marks, text
 from sumsq.plots.canvas import GUIDE, STYLES, add_legend, captioned
-from sumsq.plots.layout import Layout, arrange, make_panels
+from sumsq.plots.layout import Layout, arrange, interact, make_panels
 from sumsq.plots.marks import Mark
 from sumsq.plots.points import NO_ROWS, draw_points, jitter, rows_at_hand, thinned, thinning_note
 from sumsq.plots.text import SMALL, plain, wrapped
@@ -87,8 +87,7 @@ def _scores(layout: Layout) -> tuple[Scores | None, str]:
         return None, ""
     raw = ", not adjusted" if covariates(model.design) else ""
     if isinstance(model, RepeatedModel):
-        subjects = subject_scores(model, layout)
-        return subjects, f"Points are each subject's mean{raw}."
+        return subject_scores(model, layout), f"Points are each subject's mean{raw}."
     if (rows := rows_at_hand(model)) is None:
         return None, NO_ROWS
     means = layout.mean_of_cells()[rows.cell]
@@ -107,7 +106,7 @@ def _bars(layout: Layout, scores: Scores | None) -> Bars:
 
 def _places(layout: Layout) -> Places:
     series, axis = layout.lines, layout.axis
-    step = min(0.75 / len(series), 0.3 if layout.series else 0.5)
+    step = min(0.66 / len(series), 0.28 if layout.series else 0.5)
     x, ticks = (series.of - (len(series) - 1) / 2) * step, []
     for rows in layout.panels:
         if axis is None:
@@ -154,7 +153,7 @@ def _draw_scores(layout: Layout, panels: Sequence["Axes"], places: Places, score
         crowd = int(np.isin(mean, rows).sum())
         for line, own in _series(layout, rows):
             chosen = np.isin(mean, own)
-            draw_points(axes, x[chosen], values[chosen], crowd, STYLES[line], weight=0.5)
+            draw_points(axes, x[chosen], values[chosen], crowd, STYLES[line], weight=0.65)
     return thinning_note(len(kept), len(scores.values))
 
 
@@ -199,7 +198,8 @@ def _joined(layout: Layout) -> bool:
 
 def _headline(layout: Layout, bars: Bars) -> str:
     margins = layout.margins
-    adjusted = listing(covariates(margins.model.design).values())
+    shown = [key.name for key in layout.keys]
+    adjusted = listing(c for c in covariates(margins.model.design).values() if c not in shown)
     what = f"means, adjusted for {adjusted}" if adjusted else "means"
     return (
         f"Symbols are model-based {'slopes' if margins.slope else what}; bars are {bars.meaning}."
@@ -218,7 +218,6 @@ def _cautions(layout: Layout, bars: Bars) -> Iterator[str]:
         if len(steps) and np.ptp(steps) > 1e-9 * np.abs(steps).max():
             yield f"Levels of {axis.name} are evenly spaced, not to scale."
     if axis and series and axis.factor and series.factor:
-        pair = {axis.factor.column, series.factor.column}
-        terms = margins.model.dataset.formula.fixed.terms
-        if not any(pair <= {each.column for each in term} for term in terms):
-            yield f"The model has no {axis.name}:{series.name} term, so it makes the lines parallel."
+        pair = axis.factor.column, series.factor.column
+        if not interact(margins.model, *pair):
+            yield f"The lines are parallel as the model has no {axis.name}:{series.name} term."

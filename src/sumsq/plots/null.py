@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import betaincinv, betaln
 
+from sumsq.arrays import Floats
 from sumsq.errors import ModelError
 from sumsq.inference.summaries import stats_table
 from sumsq.models.estimates import Model
 from sumsq.models.linear import LinearModel
-from sumsq.plots.canvas import BLUE, GUIDE, RED, captioned, name_axes, new_figure, styled
+from sumsq.plots.canvas import BLUE, GUIDE, HATCHED, RED, captioned, name_axes, new_figure, styled
 from sumsq.plots.text import CAPTION, INK, SMALL, plain
-from sumsq.tables.numbers import degrees, p_clause, proportion, scientific
+from sumsq.tables.numbers import p_clause, proportion, scientific
+from sumsq.words import label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,11 +32,17 @@ class Null:
     def mean(self) -> float:
         return self.a / (self.a + self.b)
 
+    def quantiles(self, shares: Floats) -> Floats:
+        return np.asarray(betaincinv(self.a, self.b, shares))
+
+    def density(self, x: Floats) -> Floats:
+        """Through logarithms, and without `scipy.stats`, which is slow to import."""
+        logs = (self.a - 1) * np.log(x) + (self.b - 1) * np.log1p(-x) - betaln(self.a, self.b)
+        return np.asarray(np.exp(logs))
+
 
 def plot_r2_null(model: Model) -> "Figure":
-    """The null density of R², with the tail beyond the observed value, whose area is the overall p."""
-    from scipy.stats import beta
-
+    """The null density of R², with the tail beyond the observed value: the overall p."""
     _require_classical(model)
     stats = stats_table(model).row()
     if not stats["df_model"] or not stats["df_error"] or stats["r2"] is None:
@@ -42,10 +51,10 @@ def plot_r2_null(model: Model) -> "Figure":
             "degrees of freedom for error. Use plot('means') or plot('fit')."
         )
     null, r2 = Null(stats["df_model"] / 2, stats["df_error"] / 2), stats["r2"]
-    bulk = beta.ppf([1e-4, 0.999], null.a, null.b)
+    bulk = null.quantiles(np.array([1e-4, 0.999]))
     figure = new_figure(5.0, 3.4)
     axes, end = styled(figure.subplots()), min(max(bulk[1], r2 * 1.1), 1.0)
-    peak = _draw_density(axes, null, r2, 0, end)
+    bounded = _draw_density(axes, null, r2, 0, end)
     axes.axvline(r2, color=RED, linewidth=1.5, label=f"observed R² = {_share(r2)}")
     axes.collections[-1].set_label(f"tail: {p_clause(stats['p'])}")
     axes.lines[1].set_label(f"null mean = {_share(null.mean)}")
@@ -61,9 +70,9 @@ def plot_r2_null(model: Model) -> "Figure":
         inset.tick_params(labelsize=CAPTION)
     notes = [
         f"If no predictor had any effect on {model.dataset.response}, and the errors were "
-        f"independent and normal with equal variance, R² would follow this Beta({degrees(null.a)}, "
-        f"{degrees(null.b)}). The area beyond the observed value is the p of the overall F test.",
-        "" if peak else "The density has no upper bound, and runs off the top.",
+        f"independent and normal with equal variance, R² would follow this Beta({label(null.a)}, "
+        f"{label(null.b)}). The area beyond the observed value is the p of the overall F test.",
+        "" if bounded else "The density has no upper bound, and runs off the top.",
     ]
     return captioned(figure, notes)
 
@@ -88,19 +97,15 @@ def _share(value: float) -> str:
 
 def _draw_density(axes: "Axes", null: Null, r2: float, start: float, end: float) -> bool:
     """Draw the curve, its tail and its mean. Gives whether all of it fits."""
-    from scipy.stats import beta
-
-    quantiles = beta.ppf(np.linspace(0, 1, 202)[1:-1], null.a, null.b)
+    quantiles = null.quantiles(np.linspace(0, 1, 202)[1:-1])
     x = np.unique(np.r_[np.linspace(start, end, 400), quantiles, r2].clip(1e-15, 1 - 1e-15))
     x = x[(start <= x) & (x <= end)]
-    density, bounded = beta.pdf(x, null.a, null.b), min(null.a, null.b) >= 1
+    density, bounded = null.density(x), min(null.a, null.b) >= 1
     axes.plot(x, density, color=BLUE, linewidth=1.5, label="_density")
     axes.fill_between(x, density, color=BLUE, alpha=0.1, linewidth=0)
     tail = x >= r2
-    axes.fill_between(
-        x[tail], density[tail], facecolor="#F6DCC7", edgecolor=RED, hatch="////", linewidth=0
-    )
+    axes.fill_between(x[tail], density[tail], **HATCHED)
     axes.axvline(null.mean, **GUIDE)
-    top = density.max() if bounded else beta.pdf(quantiles[[40, -41]], null.a, null.b).max() * 1.5
+    top = density.max() if bounded else null.density(quantiles[[50, -51]]).max() * 1.5
     axes.set(xlim=(start, end), ylim=(0, top * 1.06))
     return bounded

@@ -15,11 +15,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_POINTS = 5000
+# Beyond this many in a panel, points hide one another and would swell a vector file.
+CROWD = 1000
 NO_ROWS = "The individual rows are not at hand, so there are no points."
 
-_EXTREMES = 25
+_EXTREMES = 5
 _SMALL_GROUP = 40
-_RASTER = 1000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -32,7 +33,11 @@ def rows_at_hand(model: Model) -> Rows | None:
 
 
 def thinned(coordinates: Sequence[Floats], groups: Ints | None = None) -> Ints:
-    """The rows to draw: all, or a fixed sample with the extremes and with small groups whole."""
+    """The rows to draw: all, or a fixed sample with the extremes and with small groups whole.
+
+    A row's chance falls off gradually with its rank from either end. A sharp cut would leave a
+    gap, and the rows beyond it would look like a separate cluster of outliers.
+    """
     count = len(coordinates[0])
     if count <= MOST_POINTS:
         return np.arange(count)
@@ -40,10 +45,13 @@ def thinned(coordinates: Sequence[Floats], groups: Ints | None = None) -> Ints:
     sizes = np.bincount(groups)
     least = min(_SMALL_GROUP, MOST_POINTS / len(sizes))
     shares = np.maximum(MOST_POINTS / count, least / np.maximum(sizes, 1))
-    keep = np.random.default_rng(0).random(count) < shares[groups]
+    draws = np.random.default_rng(0).random(count)
+    keep, reach = draws < shares[groups], _EXTREMES * count // MOST_POINTS
     for values in coordinates:
         for signed in (values, -values):
-            keep[signed.argpartition(_EXTREMES)[:_EXTREMES]] = True
+            tail = signed.argpartition(reach)[:reach]
+            tail = tail[signed[tail].argsort()]
+            keep[tail] |= draws[tail] < _EXTREMES / np.arange(1, reach + 1)
             keep[_lowest(signed, groups, len(sizes))] = True
     return np.flatnonzero(keep)
 
@@ -62,8 +70,8 @@ def thinning_note(drawn: int, count: int) -> str:
     if drawn == count:
         return ""
     return (
-        f"Only {drawn:,} of {count:,} points are drawn: a fixed sample, plus the extremes. "
-        "Everything else uses them all."
+        f"Only {drawn:,} of {count:,} points are drawn: a fixed sample that keeps the extremes, "
+        "and so overstates the tails. Everything else uses all the points."
     )
 
 
@@ -93,6 +101,7 @@ def draw_points(
         markeredgewidth=0,
         color=style.color,
         alpha=0.3 + 0.4 * few * weight,
-        rasterized=crowd > _RASTER,
+        rasterized=crowd > CROWD,
+        snap=False,
         label="_points",
     )

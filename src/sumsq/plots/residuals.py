@@ -1,7 +1,7 @@
 """The four diagnostic panels."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _MOST_BINS = 20
 _MOST_TICKS = 16
 _NAMED_ROWS = 3
+_TAIL_RANKS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +103,14 @@ def _draw_influence(
     worst = np.argsort(-cooks, kind="stable")[:_NAMED_ROWS]
     axes.plot(x[worst], y[worst], "o", markersize=7, markerfacecolor="none", markeredgecolor=RED)
     # Each number takes another side, in case the rows lie together.
-    sides = ((6, 0, "left", "center"), (-6, 0, "right", "center"), (0, 5, "center", "bottom"))
-    for at, (across, up, ha, va) in zip(worst, sides, strict=False):
-        place = {"xytext": (across, up), "textcoords": "offset points", "ha": ha, "va": va}
+    sides = ((-6, 0, "right", "center"), (0, 5, "center", "bottom"), (6, 0, "left", "center"))
+    for at, (across, up, ha, va) in zip(worst[x[worst].argsort()], sides, strict=False):
+        place: dict[str, Any] = {
+            "xytext": (across, up),
+            "textcoords": "offset points",
+            "ha": ha,
+            "va": va,
+        }
         axes.annotate(str(row[at]), (x[at], y[at]), **place | plain(CAPTION))
     axes.margins(0.1)
     axes.update_datalim([(0, 0)])
@@ -151,8 +157,9 @@ def _without_noise(found: Residuals) -> Floats:
 
 def _draw_trend(axes: "Axes", x: Floats, y: Floats, kept: Ints) -> None:
     draw_points(axes, x[kept], y[kept], len(kept))
-    count, edges = int(np.clip(len(x) ** 0.5 / 1.5, 2, _MOST_BINS)), np.unique(x[kept])
-    if len(edges) > max(count, min(_MOST_BINS, len(x) // 3)):
+    edges, repeats = np.unique(x[kept], return_counts=True)
+    if len(edges) > _MOST_BINS or repeats.min() < 3:
+        count = int(np.clip(len(x) ** 0.5 / 1.5, 2, _MOST_BINS))
         edges = np.quantile(x[kept], np.arange(count) / count)
     bins = edges[1:].searchsorted(x, side="right")
     sizes = np.bincount(bins)
@@ -164,11 +171,14 @@ def _draw_quantiles(axes: "Axes", found: Residuals, kept: Ints) -> None:
     ordered = np.sort(found.scaled)
     ranks = np.arange(len(ordered))
     if len(kept) < len(ordered):
-        ranks = np.unique(ordered.searchsorted(found.scaled[kept]))
+        # About as many as the other panels have: evenly by rank but closer towards each end.
+        tail = np.geomspace(1, len(ordered) / 2, _TAIL_RANKS).astype(int) - 1
+        even = np.linspace(0, len(ordered) - 1, len(kept) - 2 * _TAIL_RANKS).astype(int)
+        ranks = np.unique(np.r_[tail, even, len(ordered) - 1 - tail])
     shares = (ranks + 0.5) / len(ordered)
-    expected = stdtrit(found.df, shares) if found.df else ndtri(shares)
+    expected = np.asarray(stdtrit(found.df, shares) if found.df else ndtri(shares), float)
     draw_points(axes, expected, ordered[ranks], len(ranks))
     axes.axline((0, 0), slope=1, **GUIDE)
-    reference = f"Quantile of t({found.df:,})" if found.df else "Normal quantile"
+    reference = f"Quantile of t on {found.df:,} df" if found.df else "Normal quantile"
     name_axes(axes, reference, found.name)
     heading(axes, "B  Quantiles expected of normal errors")

@@ -19,7 +19,7 @@ def plain(size: float = SIZE, color: str = INK) -> dict[str, Any]:
 
 
 def wrapped(value: object, columns: int, lines: int = 3) -> str:
-    """A label on a few lines. A longer one loses its middle, as labels mostly differ at the ends."""
+    """A label on a few lines. A longer one loses its middle, where labels differ least."""
     text = printable(label(value))
     if len(text) <= columns:
         return text
