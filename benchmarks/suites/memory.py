@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import pyarrow.parquet as pq
+import polars as pl
 
 from benchmarks import data
 from benchmarks.agreement import Tolerance, disagreement
@@ -110,16 +110,9 @@ def _difference(small: list[dict[str, Any]], large: list[dict[str, Any]]) -> str
 
 
 def _written(sample: Sample, folder: Path, kind: str, copies: int) -> Path:
-    path, frame = folder / f"{copies}.{kind.lower()}", sample.polars_text
-    if kind == "CSV":
-        with path.open("wb") as file:
-            for copy in range(copies):
-                frame.write_csv(file, include_header=copy == 0)
-    else:
-        table = frame.to_arrow()
-        with pq.ParquetWriter(path, table.schema) as writer:
-            for _ in range(copies):
-                writer.write_table(table)
+    path = folder / f"{copies}.{kind.lower()}"
+    rows = pl.concat([sample.polars_text.lazy()] * copies)
+    (rows.sink_csv if kind == "CSV" else rows.sink_parquet)(path)
     return path
 
 
