@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import cast
 
 import polars as pl
 
@@ -88,7 +89,8 @@ def _gathered(
     names = [*numbers, *labels]
     parts = [{**b.numbers, **b.labels} for b in source.batches(numbers, labels)] if names else []
     empty = [pl.Series(dtype=pl.String)]
-    return {name: pl.concat([pl.Series(part[name]) for part in parts] or empty) for name in names}
+    columns = cast("list[dict[str, pl.Series]]", parts)  # Only data in memory comes as arrays.
+    return {name: pl.concat([part[name] for part in columns] or empty) for name in names}
 
 
 def _is_numbers(text: pl.Series) -> bool:
