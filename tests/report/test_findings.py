@@ -88,3 +88,12 @@ def test_the_methods_name_what_was_done(pages, name, phrase):
 def test_the_methods_claim_nothing_else(pages):
     assert "pairs" not in pages["regression"]["methods"]
     assert "residuals were checked" not in pages["summary"]["methods"]
+
+
+def test_among_many_terms_a_main_effect_hidden_by_an_interaction_keeps_its_caution(report):
+    cells = np.indices((2, 2, 2, 2, 3)).reshape(5, -1)
+    data = {name: np.where(codes, "q", "p") for name, codes in zip("abcd", cells, strict=False)}
+    data["y"] = 5 * (cells[0] ^ cells[1]) + cells[4]
+    text = report(sq.fit("y ~ a * b * c * d", data))["findings"]
+    assert "between levels of a. Read this with caution: a × b is significant" in text
+    assert "Not statistically significant: c, d, a × c" in text

@@ -31,7 +31,7 @@ def test_an_interaction_is_followed_up_within_groups(pages, examples):
         ("y ~ arm + factor(time)", ["Means by arm", "Means by time"]),
         ("y ~ arm / factor(time)", ["Means by arm", "Means by time, within each level of arm"]),
         ("y ~ arm * numeric(time)", ["Means by arm", "Slopes on time by arm"]),
-        ("y ~ arm * x", ["Means by arm", "Average slope on x"]),
+        ("y ~ arm * x", ["Means by arm", "Overall slope on x"]),
         ("y ~ x", []),
     ],
 )

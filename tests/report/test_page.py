@@ -2,6 +2,7 @@ import re
 import shutil
 
 import numpy as np
+import polars as pl
 import pytest
 
 import sumsq as sq
@@ -48,14 +49,18 @@ def test_the_same_input_gives_the_same_bytes(pages, examples, tmp_path):
     assert again.read_bytes() == pages["regression"].path.read_bytes()
 
 
-def test_a_file_that_has_gone_costs_some_parts_and_reveals_no_folder(report, examples, tmp_path):
-    copy = tmp_path / "seats.csv"
-    copy.write_bytes((examples / "gpa.csv").read_bytes())
+@pytest.mark.parametrize("folder", ["Ann's private & data", "private " * 12 + "data"])
+def test_a_file_that_has_gone_costs_some_parts_and_reveals_no_folder(
+    report, examples, tmp_path, folder
+):
+    (tmp_path / folder).mkdir()
+    pl.read_csv(examples / "gpa.csv").write_parquet(copy := tmp_path / folder / "seats.parquet")
     fit = sq.fit("gpa ~ seat", copy)
     copy.unlink()
     page = report(fit)
     assert "F(2, 25) = 1.41, p = .263" in page["findings"]
-    assert tmp_path.name not in page.source
+    assert "The table of assumption checks is not shown" in page["assumptions"]
+    assert "private" not in page.source
 
 
 @pytest.mark.parametrize("name", ["out.pdf", "out", "out.html.csv"])

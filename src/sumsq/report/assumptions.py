@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sumsq.inference.variances import sphericity_table
+from sumsq.models.repeated.model import RepeatedModel
 from sumsq.report import figures
 from sumsq.report.analysis import Analysis
 from sumsq.report.blocks import Block, Heading, Paragraph, attempt
@@ -33,7 +34,7 @@ def assumptions(analysis: Analysis) -> Iterator[Block]:
     yield shown(analysis.checks, model.notes)
     if isinstance(analysis.checks, Table):
         yield from figures.residuals(analysis)
-    if model.family == "repeated-measures":
+    if isinstance(model, RepeatedModel):
         yield Heading("Sphericity")
         yield Paragraph("The ANOVA table is corrected whatever the result of Mauchly's test.")
         yield shown(attempt("The test of sphericity", sphericity_table, model), model.notes)
@@ -61,7 +62,7 @@ def _failed_checks(analysis: Analysis) -> str:
     found = (f"{_EVIDENCE_OF.get(test, test)} ({p_clause(p)})" for test, p in failed.items())
     text = f"The assumption checks give evidence of {listing(found)}."
     if failed.keys() & _ABOUT_VARIANCE and analysis.options.keys() & {"vcov", "cluster"}:
-        text += " The tests in this report do not assume equal variances."
+        text += " The tests of the terms do not assume equal variances."
     if analysis.model.dataset.n > _MANY_ROWS:
         text += " With so many rows, even a slight departure can be significant."
     return text

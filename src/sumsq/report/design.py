@@ -6,24 +6,32 @@ from sumsq.data.levels import Factor
 from sumsq.data.names import find_column
 from sumsq.design.reference import covariates
 from sumsq.inference.summaries import describe_table
+from sumsq.models.estimates import Model
+from sumsq.models.linear import LinearModel
+from sumsq.models.mixed.model import MixedModel
+from sumsq.models.repeated.model import RepeatedModel
+from sumsq.models.strata import StrataModel
 from sumsq.report.analysis import Analysis
-from sumsq.report.blocks import Block, Facts, Paragraph, attempt
+from sumsq.report.blocks import Block, Facts, Fold, Paragraph
 from sumsq.report.tables import shown
+from sumsq.tables import Table
 from sumsq.tables.numbers import significant
 from sumsq.words import counted, label, listing
 
 _MOST_VARIABLES = 12
 _MOST_LEVELS = 12
-_FAMILIES = {
-    "repeated-measures": "repeated-measures analysis of variance",
-    "error-strata": "analysis of variance with error strata",
-    "mixed": "linear mixed model",
+_MOST_UNFOLDED_CELLS = 30
+_MOST_CELLS = 200
+_FAMILIES: dict[type[Model], str] = {
+    RepeatedModel: "repeated-measures analysis of variance",
+    StrataModel: "analysis of variance with error strata",
+    MixedModel: "linear mixed model",
 }
 
 
 def kind_of(analysis: Analysis) -> str:
     """The usual name of this analysis."""
-    if family := _FAMILIES.get(analysis.model.family):
+    if family := _FAMILIES.get(type(analysis.model)):
         return family
     if not analysis.has_factors:
         return "linear regression" if analysis.has_covariates else "linear model"
@@ -33,7 +41,7 @@ def kind_of(analysis: Analysis) -> str:
 def observations(analysis: Analysis) -> str:
     """Such as '28 observations' or '16 subjects'."""
     dataset = analysis.model.dataset
-    if analysis.model.family == "repeated-measures":
+    if isinstance(analysis.model, RepeatedModel):
         return counted(len(_factor(analysis, analysis.options["subject"])), "subject")
     return counted(dataset.n, "observation")
 
@@ -43,9 +51,18 @@ def design(analysis: Analysis) -> Iterator[Block]:
     model = analysis.model
     yield Facts([("Response", analysis.response), *_variables(analysis)])
     yield Paragraph(" ".join([*_rows_used(analysis), *model.notes]))
-    described = attempt("The description of the data", describe_table, model)
-    yield shown(described, model.notes)
-    if model.family != "linear" or "cluster" in analysis.options:
+    cells = describe_table(model)
+    described = list(_described(analysis, cells))
+    if len(cells) > _MOST_UNFOLDED_CELLS:
+        yield Fold(f"Counts, means and SDs of the {counted(len(cells), 'cell')}", described)
+    else:
+        yield from described
+
+
+def _described(analysis: Analysis, cells: Table) -> Iterator[Block]:
+    model = analysis.model
+    yield shown(cells, model.notes, whole=len(cells) <= _MOST_CELLS)
+    if not isinstance(model, LinearModel) or "cluster" in analysis.options:
         yield Paragraph(
             "The SEMs in this table take no account of how the rows are grouped, so do not use "
             "them to compare means."
@@ -98,7 +115,7 @@ def _rows_used(analysis: Analysis) -> Iterator[str]:
         )
     elif read == dataset.n:
         yield f"All {counted(read, 'row')} were used."
-    elif analysis.model.family == "repeated-measures":
+    elif isinstance(analysis.model, RepeatedModel):
         yield f"The data have {counted(read, 'row')}."
     else:
         yield f"Of {counted(read, 'row')}, {dataset.n:,} were used."

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import TYPE_CHECKING
 
+from sumsq.models.linear import LinearModel
 from sumsq.plots import Kind, default_kind, plot_fit, plot_forest, text
 from sumsq.report.analysis import Analysis
 from sumsq.report.blocks import Missing, Picture, attempt
@@ -49,7 +50,7 @@ def residuals(analysis: Analysis) -> Iterator[Picture | Missing]:
 
 def teaching(analysis: Analysis) -> Iterator[Picture]:
     """The figures that go with the explanation, where they apply."""
-    if analysis.model.family == "linear" and analysis.effects:
+    if isinstance(analysis.model, LinearModel) and analysis.effects:
         yield from _extras(analysis, ["decomposition", "r2_null"])
 
 
@@ -64,19 +65,24 @@ def forest(follow_up: FollowUp) -> Iterator[Picture | Missing]:
     if isinstance(pairs, Table) and len(pairs) in _FOREST_ROWS:
         figure = attempt("The plot of these pairs", plot_forest, pairs)
         alt = f"Forest plot of the estimates and intervals in the table above: {pairs.title}"
-        yield figure if isinstance(figure, Missing) else _picture(figure, "", alt)
+        if isinstance(figure, Missing):
+            yield figure
+        else:
+            _take_caption(figure)
+            yield _picture(figure, alt, f"{pairs.title}, as in the table above. {pairs.notes[0]}")
 
 
 def _of_fit(analysis: Analysis, kind: Kind) -> Picture | Missing:
     name, alt = (words.format(analysis.response) for words in _WORDS[kind])
     part = f"The figure “{name}”"
     figure = attempt(part, plot_fit, analysis.model, kind, [], [], None, None, LEVEL)
-    return figure if isinstance(figure, Missing) else _picture(figure, f"{name}.", alt)
+    if isinstance(figure, Missing):
+        return figure
+    return _picture(figure, alt, f"{name}. {_take_caption(figure)}")
 
 
-def _picture(figure: "Figure", name: str, alt: str) -> Picture:
-    """A PNG, whose size and bytes depend neither on the number of points nor on the moment."""
-    caption = f"{name} {_take_caption(figure)}".strip()
+def _picture(figure: "Figure", alt: str, caption: str) -> Picture:
+    """A PNG, which stays small however many points it has, and holds no date or random ids."""
     image = BytesIO()
     figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
     address = f"data:image/png;base64,{b64encode(image.getvalue()).decode()}"

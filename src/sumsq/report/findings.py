@@ -1,8 +1,10 @@
 """The results in plain words. A test that is not significant is never said to show an absence."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from sumsq.formula.syntax import names_in
+from sumsq.models.mixed.model import MixedModel
 from sumsq.report.analysis import Analysis
 from sumsq.report.assumptions import doubts
 from sumsq.report.blocks import Block, Caution, Finding, Paragraph
@@ -18,10 +20,9 @@ _MOST_FINDINGS = 12
 
 
 def findings(analysis: Analysis) -> Iterator[Block]:
-    """A finding for each term, or for the significant ones when there are many."""
+    """A finding for each term, or for the most notable when there are many."""
     tested = [each for each in analysis.effects if _tests(each)]
-    significant = [each for each in tested if each.significant]
-    chosen = tested if len(tested) <= _MOST_IN_FULL else significant[:_MOST_FINDINGS]
+    chosen = tested if len(tested) <= _MOST_IN_FULL else _notable(analysis, tested)
     for effect in chosen:
         yield from _findings_of(analysis, effect)
     remarks = [*_other_terms(analysis, tested, chosen), *_share_explained(analysis)]
@@ -30,6 +31,16 @@ def findings(analysis: Analysis) -> Iterator[Block]:
     yield from map(Caution, doubts(analysis))
     if tested:
         yield Paragraph(" ".join(_how_to_read(analysis, tested)))
+
+
+def _notable(analysis: Analysis, tested: Sequence[Effect]) -> list[Effect]:
+    """The significant terms, and then those whose verdict an interaction could make misleading."""
+    significant = [each for each in tested if each.significant]
+    masked = (
+        each for each in tested if not each.significant and analysis.interaction_caution(each)
+    )
+    kept = list(islice(chain(significant, masked), _MOST_FINDINGS))
+    return [each for each in tested if each in kept]
 
 
 def _tests(effect: Effect) -> list[Row]:
@@ -119,7 +130,7 @@ def _share_explained(analysis: Analysis) -> Iterator[str]:
     if not isinstance(stats, Table) or not analysis.effects:
         return
     row = stats.row()
-    if model.family == "mixed":
+    if isinstance(model, MixedModel):
         yield (
             f"The fixed terms account for about {row['r2_marginal']:.0%} of the variance in "
             f"{analysis.response} (marginal R²), and together with the random effects for about "

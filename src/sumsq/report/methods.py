@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from sumsq.design.reference import interacting
 from sumsq.inference.contrasts import adjustment_name
 from sumsq.inference.terms import TYPE_NAMES
+from sumsq.models.linear import LinearModel
+from sumsq.models.mixed.model import MixedModel
 from sumsq.models.repeated.model import RepeatedModel
+from sumsq.models.strata import StrataModel
 from sumsq.report.analysis import Analysis
 from sumsq.report.design import kind_of, observations
 from sumsq.report.follow_ups import LEVEL
@@ -45,7 +48,7 @@ def _model(analysis: Analysis) -> Iterator[str]:
     if within := options.get("within"):
         noun = "factors were" if len(within) > 1 else "factor was"
         yield f"The within-subject {noun} {listing(within, most=len(within))}."
-    if analysis.model.family == "mixed":
+    if isinstance(analysis.model, MixedModel):
         restricted = "" if options.get("method") == "ml" else "restricted "
         yield f"The model was fitted by {restricted}maximum likelihood."
     if weights := options.get("weights"):
@@ -74,19 +77,19 @@ def _exclusions(analysis: Analysis) -> Iterator[str]:
 def _tests(analysis: Analysis) -> Iterator[str]:
     if not analysis.effects:
         return
-    family, options, type = analysis.model.family, analysis.options, TYPE_NAMES[analysis.type]
+    model, options, type = analysis.model, analysis.options, TYPE_NAMES[analysis.type]
     sums = f"Terms were tested by F tests on {type} sums of squares"
-    if family == "repeated-measures":
+    if isinstance(model, RepeatedModel):
         yield f"{sums}, with the Greenhouse-Geisser correction for within-subject terms."
-    elif family == "error-strata":
+    elif isinstance(model, StrataModel):
         yield f"{sums}, each against the residual of its own error stratum."
-    elif family == "mixed":
+    elif isinstance(model, MixedModel):
         ddf = options.get("ddf", "satterthwaite").title()
         yield f"Fixed terms were tested by {type} F tests with {ddf} degrees of freedom."
     elif options.get("vcov") == "welch":
-        test = "Welch-Johansen" if len(analysis.model.dataset.factors) > 1 else "Welch"
+        test = "Welch-Johansen" if len(model.dataset.factors) > 1 else "Welch"
         yield f"Terms were tested by {type} {test} tests, which do not assume equal variances."
-    elif method := analysis.model.method:
+    elif method := model.method:
         yield f"Terms were tested by {type} Wald F tests with {method}."
     else:
         yield f"{sums}."
@@ -100,12 +103,17 @@ def _point(analysis: Analysis) -> Iterator[str]:
 def _effect_sizes(analysis: Analysis) -> Iterator[str]:
     if not analysis.effects:
         return
-    source = ""
-    if analysis.model.family == "mixed":
+    model, source, df = analysis.model, "", ""
+    if isinstance(model, MixedModel):
         source = ", approximated from F and its degrees of freedom"
-    elif analysis.model.family == "linear" and analysis.model.method:
+    elif isinstance(model, LinearModel) and model.method:
         source = ", from the classical sums of squares"
-    yield f"Effect sizes are partial η²{source}, with intervals from the noncentral F distribution."
+    elif isinstance(model, RepeatedModel):
+        df = " on uncorrected degrees of freedom"
+    yield (
+        f"Effect sizes are partial η²{source}, with intervals from the noncentral F "
+        f"distribution{df}."
+    )
 
 
 def _pairs(analysis: Analysis) -> Iterator[str]:
@@ -133,7 +141,7 @@ def _other_follow_ups(analysis: Analysis) -> Iterator[str]:
     ]:
         yield f"Tests of {listing(made)} were not adjusted."
     answered = any(isinstance(each.means, Table) for each in analysis.follow_ups)
-    if answered and model.family in ("repeated-measures", "error-strata"):
+    if answered and isinstance(model, RepeatedModel | StrataModel):
         yield f"Follow-ups used {model.method}."
 
 

@@ -1,8 +1,9 @@
 """The order of the page, and its writing."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ from sumsq.saving import write_whole
 from sumsq.version import __version__
 from sumsq.words import printable, quoted
 
+_CUT_FOLDER = r"\.\.\.[^<]{0,99}[/\\]"
+
 
 def write_report(
     model: Model,
@@ -35,7 +38,8 @@ def write_report(
 ) -> Path:
     """Write the page and give its path. `options` are the fitting call's non-default keywords."""
     _require_html(path)
-    write_whole(path, _render(analyse(model, coding, options, inputs, type)), inputs=inputs)
+    page = _render(analyse(model, coding, options, inputs, type))
+    write_whole(path, _without_folders(page, inputs), inputs=inputs)
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on `~nobody`)
 
 
@@ -66,7 +70,6 @@ def _render(analysis: Analysis) -> str:
         formula=" ".join(analysis.model.dataset.formula.text.split()),
         data=f"{observations(analysis)}{source}",
         sections={title: list(blocks) for title, blocks in sections.items()},
-        without_folders=partial(_without_folders, analysis.inputs),
         version=__version__,
     )
 
@@ -87,11 +90,18 @@ def _reproduction(analysis: Analysis) -> Iterator[Block]:
     yield Code(fitting_call(analysis))
 
 
-def _without_folders(inputs: Sequence[Path], reason: str) -> str:
-    """An error about a file quotes its path, which is not for the page's readers."""
-    if any(f"{path.name}'" in reason for path in inputs):
-        return "It needs the rows again, and the data file has changed or can no longer be read."
-    return reason
+def _without_folders(page: str, inputs: Sequence[Path]) -> str:
+    """A reason may quote the path of a file that has gone, which is not for the page's readers."""
+    for path in inputs:
+        # A message may keep only the end of a long path.
+        folder = f"{_as_escaped(str(path).removesuffix(path.name))}|{_CUT_FOLDER}"
+        page = re.sub(f"(?:{folder})(?={_as_escaped(path.name)})", "", page)
+    return page
+
+
+def _as_escaped(text: str) -> str:
+    """A pattern for `text` in HTML, whichever entities were used for its special characters."""
+    return "".join(r"&#?\w+;" if each in "&<>'\"" else re.escape(each) for each in text)
 
 
 @cache

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 from sumsq.inference.effect_sizes import effect_size_table
 from sumsq.inference.variances import variance_table
+from sumsq.models.linear import LinearModel
+from sumsq.models.mixed.model import MixedModel
+from sumsq.models.strata import StrataModel
 from sumsq.report import figures
 from sumsq.report.analysis import Analysis
-from sumsq.report.blocks import Block, Caution, Code, Fold, Heading, Paragraph, attempt
+from sumsq.report.blocks import Block, Caution, Code, Fold, Heading, Missing, Paragraph, attempt
 from sumsq.report.call import follow_up_calls
 from sumsq.report.follow_ups import LEVEL, MOST_FOLLOW_UPS, FollowUp, Question
 from sumsq.report.tables import sentences, shown
-from sumsq.tables import Table
 from sumsq.words import listing
 
-_MOST_UNFOLDED = 15
+_MOST_UNFOLDED = 7
 _FIT_COLUMNS = (
     *("n", "df_model", "df_error", "f", "p", "sigma"),
     *("r2", "adj_r2", "r2_marginal", "r2_conditional", "icc"),
@@ -33,14 +35,14 @@ def tests(analysis: Analysis) -> Iterator[Block]:
             "The table of effect sizes", effect_size_table, model, analysis.type, LEVEL, ()
         )
         yield shown(sizes, model.notes)
-    if model.family in ("mixed", "error-strata"):
+    if isinstance(model, MixedModel | StrataModel):
         yield Heading("Variance components")
-        if model.family == "error-strata":
+        if isinstance(model, StrataModel):
             yield Paragraph(
                 "These come from the mixed model with an intercept for each error term."
             )
         yield shown(attempt("The table of variance components", variance_table, model), model.notes)
-    if model.family in ("linear", "mixed"):
+    if isinstance(model, LinearModel | MixedModel):
         yield Heading("The whole model")
         yield shown(analysis.stats, model.notes, only=_FIT_COLUMNS)
 
@@ -74,8 +76,11 @@ def _follow_up(analysis: Analysis, follow_up: FollowUp) -> Iterator[Block]:
     yield Heading(_title(question))
     if caution := analysis.interaction_caution(question.effect):
         yield Caution(caution)
-    if not question.repeats_means or not isinstance(follow_up.means, Table):
+    if isinstance(follow_up.means, Missing):
+        yield follow_up.means
+    elif not question.repeats_means:
         yield shown(follow_up.means, said)
+        said = (*said, *follow_up.means.notes)
     for table in (follow_up.simple_effects, follow_up.pairs):
         yield from [] if table is None else [shown(table, said)]
     yield from figures.forest(follow_up)
@@ -94,6 +99,6 @@ def _follow_up(analysis: Analysis, follow_up: FollowUp) -> Iterator[Block]:
 def _title(question: Question) -> str:
     subject = f"Slopes on {question.slope}" if question.slope else "Means"
     if question.factor is None:
-        return f"Average slope on {question.slope}"
+        return f"Overall slope on {question.slope}"
     within = f", within each level of {listing(each.name for each in question.by)}"
     return f"{subject} by {question.factor.name}{within if question.by else ''}"

@@ -23,7 +23,8 @@ def size_sentences(analysis: Analysis, effect: Effect) -> Iterator[str]:
     elif len(effect.term) == 1 and own:
         yield from _main_effect(analysis, effect, own[0])
     elif len(effect.term) == 2 and own and effect.significant:
-        yield from _slopes_by_group(own[0]) if effect.covariates else _pair_by_group(analysis, own)
+        by_group = _slopes_by_group if effect.covariates else _pair_by_group
+        yield from by_group(analysis, own)
 
 
 def _rows(table: object) -> list[Row]:
@@ -84,7 +85,8 @@ def _slope(analysis: Analysis, effect: Effect, own: list[FollowUp]) -> Iterator[
     yield from _disagreement(effect, rows[0])
 
 
-def _slopes_by_group(follow_up: FollowUp) -> Iterator[str]:
+def _slopes_by_group(analysis: Analysis, own: list[FollowUp]) -> Iterator[str]:
+    follow_up = own[0]
     rows, margins = _rows(follow_up.means), follow_up.margins
     plain = follow_up.question.effect.covariates[0].column
     if plain and margins and len(margins.keys) == 1 and 1 < len(rows) <= _MOST_GROUPS:
@@ -92,7 +94,7 @@ def _slopes_by_group(follow_up: FollowUp) -> Iterator[str]:
             f"{_number(row, signed=True)} for {margins.keys[0].name} = {label(level)}"
             for row, level in zip(rows, margins.labels, strict=True)
         )
-        yield f"The estimated slope was {listing(slopes)}."
+        yield f"{_opening(analysis, 2)} estimated slope was {listing(slopes)}."
 
 
 def _pair_by_group(analysis: Analysis, own: list[FollowUp]) -> Iterator[str]:
@@ -110,14 +112,16 @@ def _pair_by_group(analysis: Analysis, own: list[FollowUp]) -> Iterator[str]:
             for row in rows
         )
         yield (
-            f"The estimated difference in {analysis.response}, {first} minus {second}, was "
-            f"{listing(differences)}."
+            f"{_opening(analysis, 2)} estimated difference in {analysis.response}, {first} minus "
+            f"{second}, was {listing(differences)}."
         )
         return
 
 
-def _opening(analysis: Analysis) -> str:
-    return "Adjusted for the other terms, the" if len(analysis.effects) > 1 else "The"
+def _opening(analysis: Analysis, named: int = 1) -> str:
+    """The start of a sentence about `named` of the model's variables."""
+    others = len(analysis.model.dataset.formula.fixed.variables) > named
+    return "Adjusted for the other terms, the" if others else "The"
 
 
 def _disagreement(effect: Effect, row: Row) -> Iterator[str]:
