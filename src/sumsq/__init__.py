@@ -3,7 +3,7 @@
 from sumsq.api.analyses import anova_many, compare, manova, r2_null
 from sumsq.api.fit import Fit
 from sumsq.api.fitting import anova, fit, fit_matrix, fit_summary
-from sumsq.api.means import Means
+from sumsq.api.means import Contrasts, Means
 from sumsq.api.verbs import verb as _verb
 from sumsq.data import files as _files
 from sumsq.data import stack as _stack
@@ -17,6 +17,7 @@ read = _verb(_files.read)
 stack = _verb(_stack.stack)
 
 __all__ = [
+    "Contrasts",
     "DataError",
     "Fit",
     "FormulaError",

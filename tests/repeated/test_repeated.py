@@ -113,6 +113,12 @@ def test_sensitivity_includes_the_mixed_model_that_keeps_dropped_subjects():
     assert row["p_mixed"] == approx(sq.anova("y ~ time + (1 | id)", data).row("time")["p"])
 
 
+def test_the_multivariate_test_of_a_one_df_within_part_is_the_univariate_one():
+    table = fit().sensitivity()
+    for term in ("arm", "arm:sex", "task", "arm:task"):
+        assert table.row(term)["p_multivariate"] == approx(table.row(term)["p"])
+
+
 def test_an_exact_within_effect_is_infinite_and_an_absent_one_is_empty():
     data, rng = crossed(id=6, a=2, b=3), np.random.default_rng(0)
     data = data.with_columns(y=noise(data, rng, "id") + 0.1 * (data["a"] == "a1").to_numpy())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
-from sumsq.api.means import Means
+from sumsq.api.means import Contrasts, Means
 from sumsq.api.verbs import verb
 from sumsq.arrays import Floats
 from sumsq.data.sources import Data, input_paths, open_source
@@ -93,11 +93,10 @@ class Fit:
         return self._out(anova_table(model, choice("type", type, TYPES), at, permutations, seed))
 
     @verb
-    def coef(self, level: float = 0.95) -> Table:
+    def coef(self, level: float = 0.95) -> Contrasts:
         """The coefficients under the fit's coding, with t tests and intervals."""
-        return self._out(
-            coefficients.coef_table(self._model, self._coding, probability("level", level))
-        )
+        table = coefficients.coef_table(self._model, self._coding, probability("level", level))
+        return self._out(Contrasts.of(table))
 
     @verb
     def stats(self) -> Table:
@@ -194,7 +193,7 @@ class Fit:
     @verb
     def simple_effects(
         self,
-        factor: str,
+        factor: str | Sequence[str],
         by: Names = None,
         *,
         at: Mapping[str, Any] | None = None,
@@ -259,7 +258,8 @@ class Fit:
         kind
             "means", "fit", "decomposition", "residuals" or "r2_null".
         factors, by
-            For "means", the factors on the axis and as lines, and those that make panels.
+            For "means", the factors on the axis and as lines; for "fit", those as lines. `by`
+            makes panels.
         x
             For "fit", the covariate on the axis.
         mark

@@ -246,7 +246,7 @@ def fit_summary(
     require_one_response(request.formula)
     require_fixed_only(request.formula, "fit_summary")
     dataset = from_cells(
-        request.source, request.recipe(weights=n), request.columns[sd], request.dataset
+        request.source, request.recipe(weights=n, counts=True), request.columns[sd], request.dataset
     )
     given = {"n": n, "sd": sd, "levels": levels, "coding": coding, "vcov": vcov}
     return _finished(fit_linear(dataset, vcov), coding, _changed(given), data)

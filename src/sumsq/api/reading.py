@@ -32,6 +32,7 @@ class Request:
         self,
         *,
         weights: str | None = None,
+        counts: bool = False,
         cluster: str | None = None,
         subject: str | None = None,
         within: Sequence[str] = (),
@@ -48,6 +49,7 @@ class Request:
             groups=groups,
             tags=tags,
             weights=self.columns[weights] if weights else None,
+            counts=counts,
             extras=[column for each in computed for column in each.columns] if subject else (),
         )
         for column in self.levels.keys() - set(recipe.factors):

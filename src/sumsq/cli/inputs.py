@@ -62,7 +62,7 @@ class Input:
     def _file(self) -> File:
         hints = File(
             self.file,
-            sheet=int(self.sheet) if self.sheet and self.sheet.isdecimal() else self.sheet,
+            sheet=self.sheet,
             header=self.header,
             separator=self.separator,
             decimal=self.decimal,

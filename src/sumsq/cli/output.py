@@ -86,7 +86,7 @@ class Output:
 
     def write(self, tables: Sequence[Table], inputs: tuple[Path, ...] = ()) -> None:
         """Print or save the tables, but never over one of the `inputs`."""
-        tables = [_reworded(table) for table in tables]
+        tables = [table.with_notes(map(in_options, table.notes)) for table in tables]
         if self.output is None:
             show(self._joined(tables), as_file=self.name not in ("text", "apa"))
             for note in tables[0].notes if self.name == "csv" else ():
@@ -114,15 +114,3 @@ def require_suffix(option: str, path: str | None, suffixes: Sequence[str]) -> No
 def save_figure(figure: "Figure", path: str, inputs: tuple[Path, ...]) -> None:
     """Write the figure in the format of its suffix."""
     write_whole(path, lambda draft: figure.savefig(draft, dpi=_PRINT_DPI), inputs=inputs)
-
-
-def _reworded(table: Table) -> Table:
-    """The table, with notes that name options in place of Python's keywords."""
-    content = table._content
-    return Table(
-        content.columns,
-        title=content.title,
-        notes=map(in_options, content.notes),
-        keys=content.keys,
-        method=content.method,
-    )

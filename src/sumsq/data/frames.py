@@ -56,9 +56,13 @@ class LazySource:
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
         position = {name: at for at, name in enumerate(self.names)}
-        used = pl.nth([position[name] for name in dict.fromkeys([*numbers, *labels])])
+        used = {name: pl.nth(position[name]) for name in (*numbers, *labels)}
+        for name in labels:
+            # Text is coded in the query, where it is still in cache and often has a dictionary.
+            if self._schema[name] == pl.String:
+                used[name] = used[name].cast(pl.Categorical(pl.Categories.random()))
         start = 0
-        for frame in stream(self.frame.select(used)):
+        for frame in stream(self.frame.select(used.values())):
             yield _batch(frame, numbers, labels, start)
             start += frame.height
 
@@ -86,7 +90,7 @@ def as_numbers(column: pl.Series, start: int) -> pl.Series:
         return column
     if kind.is_decimal() or kind == pl.Null:
         return column.cast(pl.Float64)
-    if kind in (pl.String, pl.Categorical, pl.Enum):
+    if isinstance(kind, pl.String | pl.Categorical | pl.Enum):
         from sumsq.data.numbers import parse_numbers
 
         return parse_numbers(column.cast(pl.String), column.name, lambda i: row_number(start + i))

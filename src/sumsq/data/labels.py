@@ -51,7 +51,7 @@ def encode(column: pl.Series) -> Coded:
         return Coded(codes, labels, lookup, declared=True, gaps=gaps)
     if kind == pl.String:
         return _categorical(_as_categorical(column))
-    if kind == pl.Categorical:
+    if isinstance(kind, pl.Categorical):
         return _categorical(column)
     if kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean:
         return _sortable(column.cast(pl.Float64) if kind.is_decimal() else column)

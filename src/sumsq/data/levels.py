@@ -142,6 +142,13 @@ class Factor:
             return np.array([(date - dates[0]).total_seconds() for date in dates])
         return np.arange(len(self), dtype=float) if self.declared else None
 
+    def words_among_numbers(self) -> list[str]:
+        """The labels that are not numbers, when most are."""
+        if self.declared or self.labels.dtype != pl.String or self.labels[len(self) // 2][0] > "9":
+            return []
+        words = [text for text in self.labels.to_list() if not _NUMBER.fullmatch(text)]
+        return words if 2 * len(words) < len(self) else []
+
     def lookalikes(self) -> list[list[str]]:
         """Groups of labels that differ only by letter case or spaces."""
         if self.labels.dtype != pl.String or len(self) > 10_000:

@@ -125,7 +125,7 @@ def missing_as_null(frame: pl.LazyFrame, missing: Sequence[str]) -> pl.LazyFrame
         column = pl.nth(index)
         if dtype.is_numeric():
             kept.append(pl.when(~column.cast(pl.Float64).is_in(_codes(missing))).then(column))
-        elif dtype in (pl.String, pl.Categorical, pl.Enum):
+        elif isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
             text = column.cast(pl.String).str.strip_chars()
             kept.append(pl.when(~text.is_in(list(missing))).then(column))
     return frame.with_columns(kept) if kept else frame

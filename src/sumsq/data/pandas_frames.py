@@ -97,16 +97,24 @@ def series_of(name: str, column: Any) -> pl.Series:
 
 def series_of_objects(name: str, values: Sequence[Any]) -> pl.Series:
     """Python values as a column: of their common type if they have one, or else as text."""
-    try:
-        column = pl.Series(name, values)
-        if column.dtype != pl.Object:
-            return column
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-        pass
-    present = [None if value is None or value != value else value for value in values]
+    column = _uniform(name, values)
+    if column is not None and not (column.dtype.is_float() and column.is_nan().any()):
+        return column
+    # NaN stands for a missing value of any type.
+    present = [None if isinstance(value, float) and value != value else value for value in values]
+    if (column := _uniform(name, present)) is not None:
+        return column
     if all(isinstance(value, int | float | np.number | None) for value in present):
         return pl.Series(name, np.array(present, dtype=float))
     return pl.Series(name, [None if value is None else str(value) for value in present], pl.String)
+
+
+def _uniform(name: str, values: Sequence[Any]) -> pl.Series | None:
+    try:
+        column = pl.Series(name, values)
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        return None
+    return None if column.dtype == pl.Object else column
 
 
 def _numbers(name: str, column: Any) -> Numbers:

@@ -29,7 +29,7 @@ def find_name(given: object, names: Mapping[str, str], what: str) -> str:
         found = [k for k, v in names.items() if matches(str(given), k) or matches(str(given), v)]
         if len(found) == 1:
             return found[0]
-    hint = suggest(given, names.values(), what) or "The model has none."
+    hint = suggest(given, names.values(), what) or "It has none: fit a model with one."
     raise OptionError(f"{quoted(given)} is not one of the model's {what}. {hint}")
 
 

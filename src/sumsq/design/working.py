@@ -62,7 +62,7 @@ class Design:
     def encode(
         self, codes: Mapping[int, Ints], basis: Values, beside: Values | None = None
     ) -> Values:
-        """The design's columns, as rows, for these levels and this basis, and then rows `beside`."""
+        """The design's columns, as rows, for these levels and this basis; then rows `beside`."""
         coded = {at: self.coded(at, code) for at, code in codes.items()}
         parts = {numeric: self._numbers(numeric, basis) for numeric in self.maps}
         extra = 0 if beside is None else len(beside)

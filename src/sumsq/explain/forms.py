@@ -78,7 +78,7 @@ def as_markdown(document: Document) -> str:
 
 
 def _inline(text: str) -> str:
-    return markdown._BLOCK_MARK.sub(r"\1\\", markdown._escape(text.strip()))
+    return markdown.BLOCK_MARK.sub(r"\1\\", markdown.escape(text.strip()))
 
 
 def _markdown(block: Block) -> str:
@@ -95,17 +95,17 @@ def _markdown(block: Block) -> str:
 
 def as_latex(document: Document) -> str:
     """An unnumbered section that needs only the booktabs package."""
-    parts = [rf"\section*{{{latex._escape(document.title)}}}"]
+    parts = [rf"\section*{{{latex.escape(document.title)}}}"]
     for section in document.sections:
-        parts += [rf"\subsection*{{{latex._escape(section.heading)}}}"]
+        parts += [rf"\subsection*{{{latex.escape(section.heading)}}}"]
         parts += ["\n".join(_latex(block)) for block in section.blocks]
     if document.notes:
-        parts += [r"\subsection*{Notes}", *map(latex._escape, document.notes)]
+        parts += [r"\subsection*{Notes}", *map(latex.escape, document.notes)]
     return "\n\n".join(parts) + "\n"
 
 
 def _latex(block: Block) -> Iterator[str]:
-    escape = latex._escape
+    escape = latex.escape
     match block:
         case str():
             yield escape(block)

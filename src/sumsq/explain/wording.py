@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from decimal import Decimal
 
 from sumsq.distributions.central import f_tail
 from sumsq.formula.terms import Formula, Term
@@ -20,9 +19,6 @@ def number(value: float) -> str:
         return significant(value, 4)
     if math.isclose(value, round(value), rel_tol=1e-13):
         return fixed(value, 0)
-    if abs(value) < 1e6:
-        # A tie such as 5.00365 goes to the even digit, whichever side rounding error left it on.
-        value = float(round(Decimal(f"{value:.12g}"), 4))
     return fixed(value, 4)
 
 

@@ -56,7 +56,7 @@ class Formula:
         """The response and the '~', as they are written."""
         return f"{self.text.partition('~')[0].strip()} ~".lstrip()
 
-    def written(self, terms: Iterable[Term], factors: Collection[str] = ()) -> str:
+    def written(self, terms: Sequence[Term], factors: Collection[str] = ()) -> str:
         """A sum of terms that reads back with this formula's roles, and with `factors` as such."""
 
         def spell(variable: Variable) -> str:
@@ -64,6 +64,9 @@ class Formula:
             name = show(variable.node, backticks=True)
             return f"{role}({name})" if role else name
 
+        variables = dict.fromkeys(variable for term in terms for variable in term)
+        if terms and len(terms) == 2 ** len(variables) - 1:
+            return " * ".join(map(spell, variables))
         return " + ".join(":".join(map(spell, term)) for term in terms) or "1"
 
 

@@ -22,7 +22,7 @@ ALPHA = 0.05
 _MEANINGS = {
     1: "each term is adjusted only for the terms before it",
     2: "each term is adjusted for every term that does not contain it",
-    3: "each term is adjusted for every other, with the cells weighted equally",
+    3: "each term is adjusted for every other, whatever the sizes of the cells",
 }
 
 
@@ -54,7 +54,7 @@ def anova_table(
         "partial_eta2": np.array([row.sums.partial_eta2 for row in rows]),
     }
     method = method_phrase(model, type, sums)
-    notes = [f"{method}: {_MEANINGS[type]}.", *_notes(model, type, point, rows)]
+    notes = [f"{method.partition(',')[0]}: {_MEANINGS[type]}.", *_notes(model, type, point, rows)]
     notes += _second_opinion(model, type, point, rows, tested["p"])
     if sums and rows and rows[0].stratum.residual is None:
         columns["ss_error"] = np.array([row.test.ss_error for row in rows])
@@ -103,6 +103,8 @@ def _notes(
         names = covariates(model.design)
         values = listing(f"{names[column]} = {point[column]:.6g}" for column in columns)
         yield f"A term that interacts with a covariate is tested at {values}."
+    if model.table_method:
+        yield f"Tests use {model.table_method}."
     yield from model.notes
     yield from term_notes(model, rows)
     if model.total and model.total[0] == model.dataset.n:

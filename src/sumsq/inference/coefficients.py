@@ -139,6 +139,9 @@ def _equations(
 
 def _independent(rows: Floats, targets: Floats, names: list[str]) -> list[int]:
     """The equations that add something. One that contradicts the others is an error."""
+    # Rank must not depend on the covariates' units, nor on how each equation was scaled.
+    units = np.abs(rows).max(axis=0)
+    rows = rows / np.where(units > 0, units, 1)
     scale = np.abs(rows).max(axis=1, keepdims=True)
     scale[scale == 0] = 1
     rows, targets = rows / scale, targets / scale[:, 0]

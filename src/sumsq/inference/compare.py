@@ -52,8 +52,8 @@ def _comparable(model: Model) -> Comparable:
         else "anova(), or mixed models"
     )
     raise ModelError(
-        f"compare() rests on sums of squares or likelihoods, which do not test a fit with "
-        f"{model.table_method}. Use {remedy}."
+        f"compare() rests on sums of squares or likelihoods, which do not test "
+        f"{model.described}. Use {remedy}."
     )
 
 

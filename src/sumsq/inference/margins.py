@@ -47,7 +47,10 @@ class Key:
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """Means, or slopes of `slope`, for each combination of `keys` within each of `by`."""
+    """Means, or slopes of `slope`, for each combination of `keys` within each of `by`.
+
+    They are `partial` when they average over only some of another factor's levels.
+    """
 
     model: Model
     functions: Functions
@@ -56,6 +59,7 @@ class Margins:
     slope: str | None
     notes: Sequence[str]
     level: float
+    partial: bool
 
     @cached_property
     def tests(self) -> Singles:
@@ -171,9 +175,17 @@ def make_margins(
     keys = {c: Key(k.name, k.levels, k.codes[order], k.factor) for c, k in keys.items()}
     notes = _notes(model, known, index, [*keys], given, weighting, slope)
     functions = functions_of(model.estimates, rows[order])
+    partial = any(column in index and column not in keys for column in given)
     name = None if slope is None else known[slope]
     return Margins(
-        model, functions, [keys[c] for c in shown], [keys[c] for c in split], name, notes, level
+        model,
+        functions,
+        [keys[c] for c in shown],
+        [keys[c] for c in split],
+        name,
+        notes,
+        level,
+        partial,
     )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sumsq.errors import OptionError
+from sumsq.errors import ModelError, OptionError
 from sumsq.inference.adjust import Adjustment
 from sumsq.inference.contrasts import adjustment_name, all_pairs, tested
 from sumsq.inference.letters import letters
@@ -49,9 +49,13 @@ def letter_display(margins: Margins, alpha: float, method: Adjustment) -> list[s
         different = np.zeros((len(rows), len(rows)), bool)
         if len(rows) > 1:
             family = all_pairs(margins, rows)
-            different[np.triu_indices(len(rows), 1)] = (
-                tested(margins, rows, family, method)[1] < alpha
-            )
+            tests, p, _ = tested(margins, rows, family, method)
+            if (np.isnan(tests.se) & ~np.isnan(tests.estimate)).any():
+                raise ModelError(
+                    "Some pairs have no test, because the data give no estimate of their variance, "
+                    "so letters would mislead. Use pairs() to see which."
+                )
+            different[np.triu_indices(len(rows), 1)] = p < alpha
         marks += letters(margins.tests.estimate[rows], different | different.T)
     return marks
 

@@ -51,8 +51,8 @@ def permutation_tests(
     whole_number("seed", seed, 0)
     if not isinstance(model, LinearModel) or not model.classical:
         raise OptionError(
-            "permutations= treats the rows as exchangeable, which a fit with "
-            f"{model.table_method} does not. It applies to classical linear fits."
+            f"permutations= treats the rows as exchangeable, which {model.described} does not. "
+            "It applies to classical linear fits; here, use sensitivity()."
         )
     model = model.in_full()
     basis, residuals, classes = _exchangeable(model)

@@ -1,9 +1,11 @@
 """Predictions for new rows."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
+from sumsq.algebra import norms
 from sumsq.data.source import Source
 from sumsq.design.new_rows import NewRows, read_new
 from sumsq.inference.testing import Singles, functions_of, joined, singly
@@ -54,7 +56,8 @@ def _predicted(model: Model, new: NewRows, groups: bool) -> Singles:
     if not groups or not model.grouping:
         return singly(functions_of(model.estimates, rows))
     adjusted = model.for_groups(new, rows)
-    tests = singly(functions_of(model.estimates, adjusted.functions))
+    # The adjustment may cancel a row down to rounding, so estimability goes by its own size.
+    tests = singly(replace(functions_of(model.estimates, adjusted.functions), sizes=norms(rows)))
     df = model.estimates.rule.single(rows @ model.estimates.root)
     return Singles(
         tests.estimate + adjusted.shift, np.hypot(tests.se, adjusted.variance**0.5), df, tests.t

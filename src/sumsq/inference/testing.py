@@ -27,7 +27,8 @@ NO_VARIANCE = (
 class Functions:
     """Linear functions L of `estimates`, held as L times its coefficients, root and null basis.
 
-    `yardstick` is L times the classical root, if the variance may vanish; `sizes` are L's row lengths.
+    `sizes` are L's row lengths. `yardstick` is L times the classical root, where the variance may
+    vanish.
     """
 
     estimates: Estimates

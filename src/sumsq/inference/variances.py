@@ -18,7 +18,7 @@ def sphericity_table(model: Model) -> Table:
     """Mauchly's test and both epsilons, for each term that holds a within factor."""
     if not isinstance(model, RepeatedModel):
         raise ModelError(
-            f"sphericity() is for repeated measures, and this is a {model.family} fit. Fit with "
+            f"sphericity() is for repeated measures, and this is {model.described}. Fit with "
             "subject= and within=, or use check() for this model's assumptions."
         )
     terms, rows = [], []
@@ -51,7 +51,7 @@ def _mixed(model: Model, verb: str) -> MixedModel:
     if isinstance(model.by_row, MixedModel):
         return model.by_row
     raise ModelError(
-        f"{verb}() needs random effects, and this is a {model.family} fit. Fit a mixed model, "
+        f"{verb}() needs random effects, and this is {model.described}. Fit a mixed model, "
         "with a term such as (1 | subject)."
     )
 

@@ -98,12 +98,16 @@ class Absorbed:
 
 @dataclass(frozen=True, eq=False)
 class Stratum:
-    """The terms that are tested on one set of estimates, and its residual df and SS, if shown."""
+    """The terms that are tested on one set of estimates, and its residual df and SS, if shown.
+
+    The hypotheses are built on `estimates` too, unless they are `framed_on` others.
+    """
 
     estimates: Estimates
     residual: tuple[int, float] | None = None
     name: str | None = None
     absorbed: Absorbed | None = None
+    framed_on: Estimates | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,6 +181,11 @@ class Model(ABC):
         return [Stratum(self.estimates)]
 
     @property
+    def described(self) -> str:
+        """What a refusal calls this fit."""
+        return f"a {self.family} fit"
+
+    @property
     def table_method(self) -> str:
         """`method` for the table of terms."""
         return self.method
@@ -234,7 +243,7 @@ class Model(ABC):
     def leverage(self, rows: Rows) -> Floats:
         """How much each of the model's own rows moves its own fitted value."""
         raise ModelError(
-            f"The rows of a {self.family} fit have no leverage of their own. Use check() and "
+            f"The rows of {self.described} have no leverage of their own. Use check() and "
             "plot('residuals'), or fit the mixed model, with (1 | subject), for diagnostics."
         )
 
@@ -250,7 +259,7 @@ class Model(ABC):
     def new_variance(self, new: NewRows, *, in_groups: bool) -> Floats:
         """The variance of a new observation about its prediction."""
         raise OptionError(
-            f"A prediction interval needs one residual variance, which a fit with {self.method} "
+            f"A prediction interval needs one residual variance, which {self.described} "
             "does not assume. Use interval='confidence', or a classical or mixed fit."
         )
 

@@ -30,6 +30,8 @@ Vcov = Literal["classical", "HC0", "HC1", "HC2", "HC3", "welch"]
 # that is fuller with a column for each level still gets them.
 _MANY_LEVELS = 100
 _QUICK_LEVELS = 1000
+# Johansen's test costs as much again as the table, so it is tried unasked only up to this size.
+_WELCH_CELLS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,10 @@ class LinearModel(Model):
         if self.vcov == "welch":
             return f"Welch{'-Johansen' if len(self.dataset.factors) > 1 else ''} unequal variances"
         return "" if self.vcov == "classical" else f"{self.vcov} robust standard errors"
+
+    @property
+    def described(self) -> str:
+        return f"a fit with {self.method}" if self.method else "a linear fit"
 
     @property
     def observation_sd(self) -> float:
@@ -145,7 +151,8 @@ class LinearModel(Model):
         return replace(self, vcov=vcov, cluster=None, robust=_robust(self.fit, vcov, None))
 
     def second_opinion(self) -> Model | None:
-        return self.under("welch") if self.classical and not welch.obstacle(self.fit) else None
+        cheap = self.classical and self.design.width <= _WELCH_CELLS
+        return self.under("welch") if cheap and not welch.obstacle(self.fit) else None
 
     def in_full(self, *, if_small: bool = False) -> "LinearModel":
         if self.fit.groups is None and not self.design.recodes:

@@ -57,8 +57,12 @@ class StrataModel(Model):
         )
 
     @property
+    def described(self) -> str:
+        return "an Error() fit"
+
+    @property
     def table_method(self) -> str:
-        return "each term tested against the residual of its own error stratum"
+        return "the error of each term's own stratum"
 
     @property
     def notes(self) -> tuple[str, ...]:

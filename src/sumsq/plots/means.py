@@ -82,8 +82,7 @@ def _scores(layout: Layout) -> tuple[Scores | None, str]:
     margins, model = layout.margins, layout.margins.model
     if margins.slope or not all(key.factor for key in layout.keys):
         return None, ""
-    # Only this note tells that at= left out some levels of a factor that is averaged over.
-    if any(note.startswith("Averaged over") and " (only " in note for note in margins.notes):
+    if margins.partial:
         return None, ""
     raw = ", not adjusted" if covariates(model.design) else ""
     if isinstance(model, RepeatedModel):

@@ -80,7 +80,7 @@ def plot_r2_null(model: Model) -> "Figure":
 def _require_classical(model: Model) -> None:
     if not isinstance(model, LinearModel):
         raise ModelError(
-            f"The null distribution of R² needs independent rows, which a {model.family} fit does "
+            f"The null distribution of R² needs independent rows, which {model.described} does "
             "not have. Use anova() for its tests, and plot('means') or plot('fit')."
         )
     if not model.classical:

@@ -29,8 +29,13 @@ def dropped_notes(
 
 
 def lookalike_notes(factors: Sequence[Factor]) -> Iterator[str]:
-    """Labels that may be one level typed in two ways."""
+    """Labels that may be one level typed in two ways, or a slip among numbers."""
     for factor in factors:
+        if stray := factor.words_among_numbers():
+            yield (
+                f"The levels of {factor.name} are numbers except for "
+                f"{listing(map(quoted, stray))}, kept as typed."
+            )
         if groups := factor.lookalikes():
             examples = "; ".join(listing(map(quoted, group)) for group in groups[:3])
             yield (

@@ -14,6 +14,7 @@ from sumsq.formula.evaluate import Lesson, ready_to_learn
 from sumsq.formula.syntax import Call, Node, show
 from sumsq.formula.terms import Formula, Term
 from sumsq.formula.variables import Variable, bare
+from sumsq.summary.blocks import Block
 from sumsq.summary.recipe import Recipe
 from sumsq.summary.reduce import Summary, merge, summarise
 from sumsq.summary.scan import scan
@@ -28,6 +29,7 @@ def plan(
     groups: Sequence[str] = (),
     tags: Sequence[str] = (),
     weights: str | None = None,
+    counts: bool = False,
     extras: Sequence[str] = (),
 ) -> Recipe:
     """The recipe for `formula`.
@@ -60,6 +62,7 @@ def plan(
         products=tuple(products),
         responses=formula.responses,
         weights=weights,
+        counts=counts,
         slope_factors=tuple(at for at, name in enumerate(cells) if name in slope_factors),
         tags=tuple(tags),
         tallied=tuple(_possible_codes(formula, levelled)),
@@ -128,8 +131,12 @@ def _pooled(recipe: Recipe, source: Source, nodes: Sequence[Node]) -> Summary:
         slope_factors=(),
         tallied=(),
     )
-    summary = scan(source, probe, lambda block: summarise(replace(block, weights=None)), merge)
+    summary = scan(source, probe, summarise if recipe.counts else _unweighted, merge)
     return summary if summary is not None and len(summary) else summary_of(source, probe)
+
+
+def _unweighted(block: Block) -> Summary:
+    return summarise(replace(block, weights=None))
 
 
 def _with_lessons(recipe: Recipe, variables: Sequence[Variable], source: Source) -> Recipe:
@@ -138,7 +145,7 @@ def _with_lessons(recipe: Recipe, variables: Sequence[Variable], source: Source)
         arguments = list(dict.fromkeys(call.arguments[0] for call in calls))
         summary = _pooled(recipe, source, arguments)
         means = summary.origin + summary.means[:, 0]
-        sds = norms(summary.scatter) / max(summary.n - 1, 1) ** 0.5
+        sds = norms(summary.scatter) / max(summary.weights[0] - 1, 1) ** 0.5
         for call in calls:
             at = arguments.index(call.arguments[0])
             if call.function != "center" and not sds[at] > 0:

@@ -20,6 +20,7 @@ class Recipe:
     A product multiplies numeric variables, each less its pivot, so that large offsets cost no
     digits. `slope_factors` index the factors that a covariate interacts with. A row is used only
     if it has all of `numbers`, `factors` and `tags`. `tallied` columns have their values counted.
+    The `weights` are precisions, unless they are `counts` of identical rows.
     """
 
     factors: tuple[str, ...]
@@ -27,6 +28,7 @@ class Recipe:
     products: tuple[Term, ...]
     responses: tuple[Variable, ...]
     weights: str | None = None
+    counts: bool = False
     slope_factors: tuple[int, ...] = ()
     tags: tuple[str, ...] = ()
     tallied: tuple[str, ...] = ()

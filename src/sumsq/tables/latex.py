@@ -51,11 +51,11 @@ def as_latex(table: Display) -> str:
     lines = [
         r"\begin{table}[htbp]",
         r"\centering",
-        rf"\caption{{{_escape(table.title)}}}",
+        rf"\caption{{{escape(table.title)}}}",
         r"\smallskip",
         rf"\begin{{tabular}}{{{alignment or 'l'}}}",
         r"\toprule",
-        " & ".join(_escape(column.header) for column in table.columns) + r" \\",
+        " & ".join(escape(column.header) for column in table.columns) + r" \\",
         r"\midrule",
         *_body(table),
         r"\bottomrule",
@@ -82,13 +82,13 @@ def _notes(table: Display) -> list[str]:
         r"\par\smallskip",
         r"\begin{minipage}{0.9\linewidth}\footnotesize",
         r"\textit{Note.}",
-        *map(_escape, table.notes),
+        *map(escape, table.notes),
         r"\end{minipage}",
     ]
 
 
 def _cells(column: Shown) -> list[str]:
-    return list(map(_number if column.numeric else _escape, column.cells))
+    return list(map(_number if column.numeric else escape, column.cells))
 
 
 def _number(cell: str) -> str:
@@ -100,7 +100,7 @@ def _number(cell: str) -> str:
     return cell.replace("-", "$-$").replace("inf", r"$\infty$")
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     """`text` as LaTeX. Other scripts, such as Chinese, pass through for XeLaTeX or LuaLaTeX."""
     composed = unicodedata.normalize("NFC", text)
     return _SPECIAL.sub(lambda found: _REPLACEMENTS.get(found[0], "-{}"), composed)

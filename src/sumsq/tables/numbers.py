@@ -6,6 +6,7 @@ Every formatter gives "" for an empty value (None or NaN), and "inf" for an infi
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import TypeGuard
 
 ALPHA = 0.05
@@ -33,7 +34,11 @@ def fixed(value: float | None, decimals: int = 3) -> str:
     """'1.408'; never '-0.000', and in scientific form when it is very large."""
     if not _present(value):
         return ""
-    return scientific(value) if abs(value) >= _LARGEST_FIXED else f"{value:z.{decimals}f}"
+    if abs(value) >= _LARGEST_FIXED:
+        return scientific(value)
+    # A tie such as 5.00365 goes to the even digit, whichever side rounding error left it on.
+    exact = Decimal(f"{value:.13g}") if abs(value) < 10 ** (11 - decimals) else float(value)
+    return f"{exact:z.{decimals}f}"
 
 
 def proportion(value: float | None, decimals: int = 3) -> str:

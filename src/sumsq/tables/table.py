@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -174,6 +175,12 @@ class Table:
         sheet in xlsx, into the metadata of Parquet, and to standard error for CSV and TSV.
         """
         formats.save(self._content, path, self._inputs)
+
+    def with_notes(self, notes: Iterable[str]) -> Self:
+        """This table with other notes."""
+        table = copy.copy(self)
+        table._content = replace(self._content, notes=tuple(notes))
+        return table
 
     def from_inputs(self, paths: tuple[Path, ...]) -> Self:
         """This table, knowing the files that it came from, which `save` will not write over."""

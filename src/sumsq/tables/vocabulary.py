@@ -31,12 +31,24 @@ _HEADERS = {
     "ms": "MS",
     "n_per_cell": "n per cell",
     "omega2": "ω²",
+    "p_classical": "p classical",
+    "p_gg": "p GG",
+    "p_hc3": "p HC3",
+    "p_hf": "p HF",
+    "p_kenward_roger": "p Kenward-Roger",
+    "p_mixed": "p mixed",
+    "p_multivariate": "p multivariate",
     "p_permutation": "p perm.",
+    "p_satterthwaite": "p Satterthwaite",
+    "p_type3": "p Type III",
+    "p_welch": "p Welch",
     "partial_eta2": "η²p",
     "partial_omega2": "ω²p",
     "partial_r2": "partial R²",
     "r": "R",
     "r2": "R²",
+    "r2_conditional": "conditional R²",
+    "r2_marginal": "marginal R²",
     "sd": "SD",
     "se": "SE",
     "sem": "SEM",
@@ -53,7 +65,8 @@ _ROUNDING: dict[str, Formatter] = {
     "aic bic loglik": partial(numbers.fixed, decimals=2),
     "leverage cooks_d": partial(numbers.fixed, decimals=4),
     "eta2 partial_eta2 generalized_eta2 omega2 partial_omega2 epsilon2": numbers.proportion,
-    "r r2 adj_r2 partial_r2 icc power w epsilon_gg epsilon_hf": numbers.proportion,
+    "r r2 adj_r2 partial_r2 r2_marginal r2_conditional": numbers.proportion,
+    "icc power w epsilon_gg epsilon_hf": numbers.proportion,
 }
 _FORMATTERS = {name: write for names, write in _ROUNDING.items() for name in names.split()}
 
@@ -71,6 +84,8 @@ def header(name: str, table: Mapping[str, object], level: float | None) -> str:
         return f"{numbers.percent(level)} {name.removeprefix('ci_')}"
     if name == "f" and "power" in table:
         return _HEADERS["cohens_f"]
+    if name.startswith("corr_") and "variance" in table:
+        return f"r with {name.removeprefix('corr_')}"
     return _HEADERS.get(name, name)
 
 

@@ -30,8 +30,8 @@ from sumsq.words import counted
 Correction = Literal["gg", "hf", "none"]
 
 _METHODS = {
-    "gg": "Greenhouse-Geisser correction",
-    "hf": "Huynh-Feldt correction",
+    "gg": "the Greenhouse-Geisser correction",
+    "hf": "the Huynh-Feldt correction",
     "none": "no sphericity correction",
     "multivariate": "multivariate tests",
 }
@@ -107,11 +107,11 @@ class RepeatedModel(Model):
 
     @property
     def method(self) -> str:
-        return "the multivariate model, which does not assume sphericity"
+        return "the multivariate repeated-measures model"
 
     @property
     def table_method(self) -> str:
-        return f"repeated measures, {_METHODS[self.correction]}"
+        return f"repeated measures with {_METHODS[self.correction]}"
 
     @cached_property
     def observation_sd(self) -> float:
@@ -134,7 +134,8 @@ class RepeatedModel(Model):
         ]
 
     def strata(self, type: int) -> Sequence[Stratum]:
-        return [Stratum(self.estimates if self.correction == "multivariate" else self._pooled)]
+        tested = self.estimates if self.correction == "multivariate" else self._pooled
+        return [Stratum(tested, framed_on=self._pooled)]
 
     def corrected(self, correction: str) -> "RepeatedModel":
         return replace(self, correction=correction)

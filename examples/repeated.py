@@ -1,0 +1,10 @@
+"""Two between and two within factors, from a wide sheet with one blank."""
+
+import sumsq as sq
+
+cells = [f"{day}_{task}" for day in ("day1", "day2", "day7") for task in ("words", "faces")]
+long = sq.stack("examples/memory_wide_synthetic.csv", cells, ["day", "task"], "recall", sep="_")
+fit = sq.fit("recall ~ training * age * day * task", long, subject="id", within=["day", "task"])
+print(fit.anova(), fit.anova().apa(), sep="\n\n")
+print(fit.means("training", by="day").pairs().apa())
+fit.plot("means", "day", "training", by="task").savefig("repeated.png", dpi=300)
