@@ -12,7 +12,7 @@ from sumsq.api.verbs import verb
 from sumsq.arrays import Bools, Floats
 from sumsq.data.loaded import load
 from sumsq.data.names import find_columns
-from sumsq.data.sources import Data, input_paths
+from sumsq.data.sources import Data, as_floats, input_paths
 from sumsq.errors import DataError, FormulaError, OptionError, choice, whole_number
 from sumsq.formula.variables import bare
 from sumsq.inference.compare import comparison_table
@@ -145,7 +145,7 @@ def _outcome_columns(request: Request, recipe: Recipe, listed: list[str] | None)
 def _as_matrix(outcomes: Any, rows: int) -> Floats:
     """An array of outcomes with one in each row."""
     try:
-        matrix = np.asarray(outcomes, float)
+        matrix = as_floats(outcomes)
     except (TypeError, ValueError):
         raise OptionError("outcomes= takes column names, or an array of numbers.") from None
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix

@@ -17,9 +17,10 @@ from sumsq.formula.terms import typed_names
 from sumsq.inference import checks, coefficients, summaries, variances
 from sumsq.inference.anova import anova_table
 from sumsq.inference.effect_sizes import effect_size_table
-from sumsq.inference.margins import Margins, make_margins, names_of
+from sumsq.inference.margins import Margins, make_margins
 from sumsq.inference.means import simple_effects_table
 from sumsq.inference.predict import Interval, prediction_table
+from sumsq.inference.selection import names_of
 from sumsq.inference.sensitivity import sensitivity_table
 from sumsq.inference.terms import TYPES
 from sumsq.models.estimates import Model

@@ -15,11 +15,11 @@ from sumsq.api.reading import (
 )
 from sumsq.api.verbs import verb
 from sumsq.data.files import File
-from sumsq.data.sources import Data, input_paths, open_source
+from sumsq.data.sources import Data, as_floats, input_paths, open_source
 from sumsq.design.coding import Coding
 from sumsq.errors import DataError, OptionError, choice
 from sumsq.formula.terms import Formula, columns_formula
-from sumsq.inference.margins import names_of
+from sumsq.inference.selection import names_of
 from sumsq.models.estimates import Model
 from sumsq.models.linear import Vcov, fit_linear
 from sumsq.models.mixed.model import Criterion, Ddf, fit_mixed
@@ -203,7 +203,7 @@ def anova(
 def fit_matrix(X: Any, y: Any) -> Fit:
     """Fit `y` to the columns of `X` as they are, called x1, x2, ...; no intercept is added."""
     try:
-        matrix, response = np.array(X, float, order="F"), np.array(y, float)
+        matrix, response = np.array(as_floats(X), order="F"), as_floats(y).copy()
     except (TypeError, ValueError) as error:
         raise DataError(
             f"X must be a matrix of numbers and y a vector of numbers: {error}"
@@ -242,6 +242,8 @@ def fit_summary(
     deviations. `vcov` may be "classical" or "welch".
     """
     coding, vcov = choice("coding", coding, get_args(Coding)), choice("vcov", vcov, get_args(Vcov))
+    if n is None or sd is None:
+        raise OptionError("fit_summary needs n= and sd=, the columns of counts and of SDs.")
     request = open_request(formula, data, levels, n=n, sd=sd)
     require_one_response(request.formula)
     require_fixed_only(request.formula, "fit_summary")

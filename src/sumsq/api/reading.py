@@ -1,9 +1,9 @@
 """From a formula, data and options to the summarised dataset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sumsq.data.names import find_column
+from sumsq.data.names import find_column, find_columns
 from sumsq.data.source import Source
 from sumsq.data.sources import Data, open_source
 from sumsq.design.roles import refuse_stray_text
@@ -103,7 +103,7 @@ def open_request(
     reserved = tuple(
         columns[name] for option, name in options if option not in ("levels", "within")
     )
-    formula = read_formula(text, available, (*reserved, *also))
+    formula = read_formula(text, available, (*reserved, *find_columns(also, available)))
     return Request(
         formula, source, columns, {columns[name]: order for name, order in (levels or {}).items()}
     )
@@ -132,12 +132,11 @@ def require_fixed_only(formula: Formula, verb: str) -> None:
 
 
 def _names(option: str, value: object) -> list[str]:
-    names = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
-    if not all(isinstance(name, str) and name for name in names) or (
-        isinstance(value, list | tuple) and option not in ("within", "levels")
-    ):
+    several = option in ("within", "levels") and not isinstance(value, str)
+    names = list(value) if several and isinstance(value, Iterable) else [value]
+    if value is not None and not all(isinstance(name, str) and name for name in names):
         raise OptionError(
             f"{option}= takes the name of a column, not {type(value).__name__} values. Put them "
             "in the data as a column."
         )
-    return list(map(str, names))
+    return [] if value is None else list(map(str, names))

@@ -8,9 +8,9 @@ Quoted text and the indented lines that show a formula are the user's, and stay 
 import re
 
 _KEYWORDS = (
-    "adjust|alpha|at|by|cells|cluster|coding|correction|ddf|decimal|df|encoding|header|level|levels|"
-    "kind|mark|method|missing|names|observed|outcomes|permutations|power|seed|sep|separator|sheet|statistic|"
-    "subject|type|values|vcov|weights|within|x"
+    "adjust|alpha|at|by|cells|cluster|coding|correction|ddf|decimal|df|encoding|header|level|"
+    "levels|kind|mark|method|missing|names|observed|outcomes|permutations|power|seed|sep|"
+    "separator|sheet|statistic|subject|type|values|vcov|weights|within|x"
 )
 _SHOWN = (
     "check coef describe design diagnostics effect_sizes random_effects sensitivity sphericity "

@@ -135,7 +135,7 @@ class Factor:
         numbers = _parsed(text)
         if numbers and len(set(numbers)) == len(numbers):
             return np.array(numbers)
-        dated = isinstance(self.levels[0], datetime.date)
+        dated = isinstance(self.levels[0], datetime.date | datetime.timedelta)
         if dates := (
             self.levels if dated else None if self.declared else parse_dates(text, self.name)
         ):

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from sumsq.data.frames import as_numbers, row_number
 from sumsq.data.labels import Coded
 from sumsq.data.source import Batch, Numbers
 from sumsq.errors import DataError
+from sumsq.words import label
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +89,17 @@ def series_of(name: str, column: Any) -> pl.Series:
     """A pandas Series or Index as a polars one, with or without pyarrow."""
     kind = column.dtype
     if isinstance(kind, np.dtype) and kind.kind in "biufMm":
-        values = column.to_numpy()
-        coarse = kind.kind in "Mm" and np.datetime_data(values.dtype)[0] == "s"
-        return pl.Series(name, values.astype(f"{kind.kind}8[ms]") if coarse else values)
+        return series_of_array(name, column.to_numpy())
     if str(getattr(kind, "storage", "")).startswith("pyarrow"):
         return pl.Series(name, column.array.__arrow_array__())
     return series_of_objects(name, column.to_numpy(dtype=object, na_value=None).tolist())
+
+
+def series_of_array(name: str, values: NDArray[Any]) -> pl.Series:
+    """A plain NumPy array as a column. polars has no unit of time coarser than a millisecond."""
+    kind = values.dtype.kind
+    coarse = kind in "Mm" and np.datetime_data(values.dtype)[0] not in ("ms", "us", "ns")
+    return pl.Series(name, values.astype(f"{kind}8[ms]") if coarse else values)
 
 
 def series_of_objects(name: str, values: Sequence[Any]) -> pl.Series:
@@ -106,7 +113,9 @@ def series_of_objects(name: str, values: Sequence[Any]) -> pl.Series:
         return column
     if all(isinstance(value, int | float | np.number | None) for value in present):
         return pl.Series(name, np.array(present, dtype=float))
-    return pl.Series(name, [None if value is None else str(value) for value in present], pl.String)
+    return pl.Series(
+        name, [None if value is None else label(value) for value in present], pl.String
+    )
 
 
 def _uniform(name: str, values: Sequence[Any]) -> pl.Series | None:

@@ -8,10 +8,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sumsq.arrays import Floats
 from sumsq.data.files import File, open_file
 from sumsq.data.frames import FrameSource, LazySource
 from sumsq.data.names import folded
-from sumsq.data.pandas_frames import DaskSource, PandasSource, series_of, series_of_objects
+from sumsq.data.pandas_frames import (
+    DaskSource,
+    PandasSource,
+    series_of,
+    series_of_array,
+    series_of_objects,
+)
 from sumsq.data.source import Source
 from sumsq.errors import DataError
 from sumsq.words import quoted
@@ -65,7 +72,11 @@ def column_of(name: str, values: Any) -> pl.Series:
         return series_of(name, values).cast(pl.String).cast(pl.Enum(levels))
     if hasattr(values, "iloc") and values.ndim == 1:
         return series_of(name, values)
-    if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__len__"):
+    if (
+        isinstance(values, str | bytes | Mapping | set)
+        or not hasattr(values, "__len__")
+        or hasattr(values, "columns")
+    ):
         raise DataError(
             f"Column {quoted(name)} must be a list or an array of values, in row order."
         )
@@ -73,15 +84,29 @@ def column_of(name: str, values: Any) -> pl.Series:
         return series_of_objects(name, values if hasattr(values, "type") else list(values))
     if values.ndim != 1:
         raise DataError(f"Column {quoted(name)} has shape {values.shape}; it must be one column.")
-    if values.dtype.kind in "biufU" and not np.ma.is_masked(values):
-        return pl.Series(name, np.asarray(values))
+    if values.dtype.kind in "biufUMm":
+        column = series_of_array(name, np.asarray(values))
+        masked = np.flatnonzero(getattr(values, "mask", ()))
+        return column.scatter(masked, None) if len(masked) else column
     return series_of_objects(name, values.tolist())
+
+
+def as_floats(values: Any) -> Floats:
+    """An array of any shape as floats, with NaN where it is masked."""
+    masked = hasattr(values, "filled")
+    return np.asarray(values.astype(float).filled(np.nan) if masked else values, float)
 
 
 def _from_columns(columns: Mapping[Any, Any], wanted: Sequence[str]) -> pl.DataFrame:
     named = {str(name): values for name, values in columns.items()}
     if wanted and (used := set(map(folded, wanted))) <= set(map(folded, named)):
         named = {name: values for name, values in named.items() if folded(name) in used}
+    indexes = [values.index for values in named.values() if hasattr(values, "iloc")]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise DataError(
+            "These pandas Series have different indexes, so it is unclear which values share a "
+            "row. Put them in one DataFrame, or pass their .to_numpy()."
+        )
     series = [column_of(name, values) for name, values in named.items()]
     for column in series:
         if len(column) != len(series[0]):

@@ -1,6 +1,6 @@
 """A wide sheet, with one column for each condition, as a long one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -37,8 +37,11 @@ def stack(
     >>> stack({"id": [1, 2], "pre": [3, 4], "post": [5, 7]}, ["pre", "post"], "time", "y").rows()
     [(1, 'pre', 3.0), (1, 'post', 5.0), (2, 'pre', 4.0), (2, 'post', 7.0)]
     """
-    names = [names] if isinstance(names, str) else list(names)
-    if isinstance(columns, str) or not len(columns := list(map(str, columns))):
+    names = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not names or not all(isinstance(each, str) for each in (*names, values, sep or "")):
+        raise OptionError("names= takes one or more names, values= one name, and sep= text.")
+    listed = isinstance(columns, Iterable) and not isinstance(columns, str)
+    if not listed or not (columns := list(map(str, columns))):
         raise OptionError("columns must be a list of the columns to stack.")
     frame = _as_frame(data, columns)
     found = find_columns(columns, frame.columns)

@@ -89,6 +89,7 @@ class CodedDesign:
             names += [":".join(reversed(each)) or "Intercept" for each in product(*parts)]
         return names
 
+    @np.errstate(all="ignore")
     def encode(self, rows: Rows) -> Floats:
         """The columns, as rows, for some of the fitted rows."""
         design = self.design

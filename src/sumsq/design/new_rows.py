@@ -30,13 +30,14 @@ class NewRows:
     unseen: Mapping[str, object]
     basis: Floats
     weights: Floats
+    weighted: bool
 
     def __len__(self) -> int:
         return len(self.index)
 
     def __getitem__(self, piece: slice) -> "NewRows":
         codes = {name: code[piece] for name, code in self.codes.items()}
-        rest = self.unseen, self.basis[:, piece], self.weights[piece]
+        rest = self.unseen, self.basis[:, piece], self.weights[piece], self.weighted
         return NewRows(self.index[piece], self.height, codes, *rest)
 
     def known(self, factor: Factor) -> Ints:
@@ -86,5 +87,11 @@ def read_new(dataset: Dataset, source: Source, needs: Sequence[Design | Factor])
             f"{source.place(int(index[usable.argmin()]))} of the new data. Correct or remove it."
         )
     return NewRows(
-        index, loaded.height, codes, unseen, basis, np.where(precisions, precisions, np.nan)
+        index,
+        loaded.height,
+        codes,
+        unseen,
+        basis,
+        np.where(precisions, precisions, np.nan),
+        weights in used,
     )

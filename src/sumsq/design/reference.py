@@ -88,7 +88,7 @@ def require_finite(values: Floats) -> Floats:
     """Refuse covariate values at which the formula is undefined."""
     if not np.isfinite(values).all():
         raise ModelError(
-            "A function in the formula has no finite value at these covariate values. "
+            "A function in the formula has no finite value or slope at these covariate values. "
             "Choose others with at=."
         )
     return values

@@ -82,11 +82,13 @@ class Design:
     def _numbers(self, numeric: int, basis: Values) -> Values:
         """A product of standardised variables. It draws on only a few rows of a long basis."""
         used = self._used[numeric]
-        return np.dot(self.maps[numeric][:, used], basis[used])
+        return np.asarray(np.dot(self.maps[numeric][:, used], basis[used]))
 
     @cached_property
     def _used(self) -> dict[int, Ints]:
-        return {numeric: weights.any(axis=0).nonzero()[0] for numeric, weights in self.maps.items()}
+        return {
+            numeric: np.flatnonzero(weights.any(axis=0)) for numeric, weights in self.maps.items()
+        }
 
     def coded(self, at: int, codes: Ints) -> Floats:
         """One factor's contrasts, as rows, at these levels."""

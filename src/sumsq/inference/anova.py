@@ -138,6 +138,12 @@ def term_notes(model: Model, rows: Sequence[TermTest]) -> Iterator[str]:
                 yield f"{row.term} has no test. {NO_VARIANCE}"
     if any(row.test is not row.sums for row in rows):
         yield "Effect sizes come from the classical sums of squares."
+        strained = (r for r in rows if r.stratum.estimates.may_vanish and r.test.df > 4)
+        if names := [row.term for row in strained if row.test.df_error < 5 * row.test.df]:
+            yield (
+                "Robust tests reject too often for a term with so many df beside the error's: "
+                f"{listing(names)}."
+            )
     elif any(row.test.df and row.test.ss != row.test.ss for row in rows):
         yield "Partial η² is approximate: df·F / (df·F + error df)."
 

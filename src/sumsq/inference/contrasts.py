@@ -116,6 +116,12 @@ def _adjustment_notes(
     within = (
         f" within each level of {listing(key.name for key in margins.by)}" if margins.by else ""
     )
+    if max(sizes) < 2:
+        yield (
+            f"With one comparison{within}, its p and {percent(margins.level)} interval need no "
+            "adjustment."
+        )
+        return
     how = "are not adjusted" if method == "none" else f"have the {name} adjustment"
     yield f"P-values and {percent(margins.level)} intervals {how} for {family}{within}."
     yield from filter(None, [interval_note(method)])

@@ -54,6 +54,10 @@ def effect_size_table(model: Model, type: int, level: float, observed: Sequence[
     notes = [
         f"The {percent(level)} interval is for partial η²; it is two-sided, from the noncentral F."
     ]
+    if (values["ci_high"] < partial).any():
+        notes.append(
+            "Partial η² is biased upwards, so where F is small it can lie above its interval."
+        )
     if errors:
         treated = f"{listing(observed)} as measured and the rest" if observed else "every term"
         notes.append(f"Generalized η² treats {treated} as manipulated; observed= changes that.")

@@ -43,6 +43,8 @@ def prediction_table(
             notes.append(f"Not estimable from these data, and so empty: {counted(lost, 'row')}.")
     if incomplete := new.height - len(new):
         notes.append(f"Missing a predictor, and so empty: {counted(incomplete, 'row')}.")
+    if interval == "prediction" and (weights := model.dataset.recipe.weights) and not new.weighted:
+        notes.append(f"The new rows have no {weights} column, so each is taken to have weight 1.")
     if new.unseen:
         notes.append(
             f"New levels of {listing(new.unseen)} are predicted with no random effect of their own."

@@ -44,7 +44,7 @@ def sensitivity_table(model: Model, seed: int) -> Table:
         notes.append(note)
         return dict(zip(own, p.tolist(), strict=True))
 
-    if isinstance(model, LinearModel):
+    if isinstance(model, LinearModel) and not model.cluster:
         analyses["permutation"] = partial(permuted, model)
     columns: dict[str, Floats] = {"p": np.array(list(own.values()))}
     for name, analysis in analyses.items():

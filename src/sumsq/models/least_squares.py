@@ -156,7 +156,7 @@ def least_squares(design: Design, absorb: int | None = None) -> LeastSquares:
         factor = factorise(block, len(cells), design.width)
         return LeastSquares(design, solve(factor, design.noise, dataset.weight), None)
     of, count = dataset.summary.codes[absorb], len(dataset.factors[absorb])
-    weights = np.asarray(np.bincount(of, dataset.summary.weights, count))
+    weights = np.asarray(np.bincount(of, dataset.summary.weights, count), float)
     level, means = of[cells], np.zeros((design.width + 1, count))
     for piece in chunks(len(of), design.width):
         for mean, row in zip(means, block(piece), strict=True):

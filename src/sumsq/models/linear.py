@@ -144,7 +144,12 @@ class LinearModel(Model):
 
     def alternatives(self) -> Mapping[str, Alternative]:
         options: dict[str, Vcov] = {"classical": "classical", "hc3": "HC3", "welch": "welch"}
-        return {name: partial(self.under, vcov) for name, vcov in options.items()}
+        if self.classical:
+            del options["classical"]
+        # Every one of them ignores clusters, so none is defensible beside a clustered fit.
+        return {
+            name: partial(self.under, vcov) for name, vcov in options.items() if not self.cluster
+        }
 
     def under(self, vcov: Vcov) -> "LinearModel":
         """The same fit with another covariance."""

@@ -99,8 +99,9 @@ def make_dataset(
 
 def _check_range(dataset: Dataset) -> None:
     summary, recipe = dataset.summary, dataset.recipe
-    variation = dataset.variation
-    if variation.min(initial=1) > _SMALLEST and variation.max(initial=1) < _LARGEST:
+    # A mean may be far larger than the spread about it, but it too must be safe to multiply.
+    variation = np.where(np.abs(summary.origin) < _LARGEST**1.25, dataset.variation, np.inf)
+    if variation.min() > _SMALLEST and variation.max() < _LARGEST:
         return
     names = [
         term_label(term) for term, at in recipe.places.items() for _ in range(at.start, at.stop)

@@ -32,7 +32,6 @@ _HEADERS = {
     "n_per_cell": "n per cell",
     "omega2": "ω²",
     "p_classical": "p classical",
-    "p_gg": "p GG",
     "p_hc3": "p HC3",
     "p_hf": "p HF",
     "p_kenward_roger": "p Kenward-Roger",

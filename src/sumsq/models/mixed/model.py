@@ -146,7 +146,11 @@ class MixedModel(Model):
             return replace(self.refitted(reml=True), ddf=ddf)
 
         options: tuple[Ddf, ...] = ("satterthwaite", "kenward-roger")
-        return {ddf.replace("-", "_"): partial(under, ddf) for ddf in options}
+        return {
+            ddf.replace("-", "_"): partial(under, ddf)
+            for ddf in options
+            if ddf != self.ddf or not self.reml
+        }
 
     @cached_property
     def modes(self) -> list[Floats]:

@@ -142,7 +142,7 @@ class RepeatedModel(Model):
 
     def alternatives(self) -> Mapping[str, Alternative]:
         others: dict[str, Alternative] = {
-            name: partial(self.corrected, name) for name in ("gg", "hf", "multivariate")
+            name: partial(self.corrected, name) for name in ("hf", "multivariate")
         }
         if self.subjects.dropped:
             others["mixed"] = partial(fit_intercepts, self.subjects.original, self.subjects.groups)

@@ -1,0 +1,187 @@
+"""Which means the user asked for: names and `at=` values, checked against the model."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sumsq import limits
+from sumsq.arrays import Ints
+from sumsq.design.grid import Weighting
+from sumsq.design.reference import covariate_value, covariates, find_name
+from sumsq.errors import LimitError, ModelError, OptionError
+from sumsq.models.estimates import Model
+from sumsq.words import label, listing, quoted
+
+_WEIGHTINGS = {
+    "equal": "equally",
+    "proportional": "by their overall frequencies",
+    "cells": "by cell size",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Everything is by column. `names` are as the formula spells them.
+
+    `factors` gives each factor's index in the design. `levels` are the positions that `at=` keeps
+    of a factor, and `points` its values for a covariate.
+    """
+
+    model: Model
+    names: Mapping[str, str]
+    factors: Mapping[str, int]
+    shown: Sequence[str]
+    by: Sequence[str]
+    levels: Mapping[str, Ints]
+    points: Mapping[str, list[float]]
+    weighting: Weighting
+    slope: str | None
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that label a mean, slowest first."""
+        return [*self.by, *self.shown]
+
+    @property
+    def averaged(self) -> list[str]:
+        """The factors that are averaged over, an absorbed one included."""
+        numeric = covariates(self.model.design)
+        return [each for each in self.names if each not in numeric and each not in self.keys]
+
+    def notes(self) -> Iterator[str]:
+        """What was averaged over and held fixed."""
+        dataset = self.model.dataset
+        if self.averaged:
+            averaged = listing(map(self._averaged_name, self.averaged))
+            yield f"Averaged over the levels of {averaged}, weighted {_WEIGHTINGS[self.weighting]}."
+        if held := list(self._held()):
+            yield f"Taken at {listing(held)}."
+        if hidden := self._hidden_interactions():
+            yield f"These averages can hide the interaction {listing(hidden)}; use by= to see it."
+        if dataset.recipe.responses[0].column is None:
+            yield f"Results are on the scale of {dataset.response}."
+
+    def _averaged_name(self, column: str) -> str:
+        if column not in self.levels:
+            return self.names[column]
+        levels = self.model.design.factors[self.factors[column]].levels
+        return (
+            f"{self.names[column]} (only "
+            f"{listing(label(levels[at]) for at in self.levels[column])})"
+        )
+
+    def _held(self) -> Iterator[str]:
+        design, means = self.model.design, self.model.dataset.raw_means()
+        curved = {column for each in design.variables if not each.column for column in each.columns}
+        for column, name in covariates(design).items():
+            if column in self.keys or (column == self.slope and column not in curved):
+                continue
+            chosen = self.points.get(column)
+            yield (
+                f"{name} = {label(chosen[0])}"
+                if chosen
+                else f"{name} = {means[column]:.6g} (its mean)"
+            )
+
+    def _hidden_interactions(self) -> list[str]:
+        design, factors = self.model.design, self.factors
+        shown = sum(1 << factors[column] for column in self.keys if column in factors)
+        averaged = (factors[column] for column in self.averaged if column in factors)
+        hidden = sum(1 << at for at in averaged if not design.layout.companions(at))
+        terms = zip(design.layout.terms, design.labels, strict=True)
+        return [name for term, name in terms if term & shown and term & hidden]
+
+
+def names_of(given: object) -> list[str]:
+    """No name, one name or several, as a list."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [] if given is None else [str(given)]
+    return [name for each in given for name in names_of(each)]
+
+
+def select(
+    model: Model,
+    shown: Sequence[str],
+    by: Sequence[str],
+    at: Mapping[str, object] | None,
+    weighting: Weighting,
+    slope: str | None,
+) -> Selection:
+    """Resolve the arguments of `means` and `slopes`."""
+    if not isinstance(at, Mapping | None):
+        raise OptionError(f"at= takes a dict such as {{'x': 10}}, not {at!r}.")
+    names = _predictors(model)
+    shown, by = ([find_name(name, names, "predictors") for name in each] for each in (shown, by))
+    given = {
+        find_name(name, names, "predictors"): _listed(each) for name, each in (at or {}).items()
+    }
+    if len({*shown, *by}) < len(shown) + len(by):
+        raise OptionError("A factor is named twice. Give each once, as a factor or in by=.")
+    model = _with_columns(model, [*shown, *by, *given], weighting)
+    design = model.design
+    factors = {factor.column: index for index, factor in design.factors.items()}
+    levels, points = {}, {}
+    for column, values in given.items():
+        if column in factors:
+            levels[column] = np.array(list(map(design.factors[factors[column]].position, values)))
+        else:
+            points[column] = list(dict.fromkeys(covariate_value(names[column], v) for v in values))
+    named = [*shown, *by]
+    for name in (names[column] for column in named if column not in {**factors, **points}):
+        raise OptionError(
+            f"{quoted(name)} is a covariate, so it has no levels. Choose values with "
+            f"at={{{name!r}: [...]}}, use slopes(), or write factor({name}) in the formula."
+        )
+    # A nested factor's levels mean nothing without those of its parents.
+    above = (
+        index for column in named if column in factors for index in design.parents(factors[column])
+    )
+    parents = dict.fromkeys(design.factors[index].column for index in above)
+    shown = [*(column for column in parents if column not in named), *shown]
+    by = [*(c for c, values in points.items() if len(values) > 1 and c not in named), *by]
+    slope = None if slope is None else find_name(slope, covariates(design), "covariates")
+    return Selection(model, names, factors, shown, by, levels, points, weighting, slope)
+
+
+def _predictors(model: Model) -> dict[str, str]:
+    dataset, numeric = model.dataset, covariates(model.design)
+    fixed = dataset.formula.fixed.variables
+    factors = {
+        each.columns[0]: each.label for each in fixed if each.column in dataset.recipe.factors
+    }
+    for name in (factors[column] for column in factors if column in numeric):
+        raise ModelError(
+            f"{quoted(name)} is both a factor and a number in this model, so it cannot be held at "
+            "its mean while its levels vary. Use predict() at the values that you want."
+        )
+    return factors | numeric
+
+
+def _listed(value: object) -> list[object]:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not values:
+        raise OptionError("at= needs at least one value for each name.")
+    return values
+
+
+def _with_columns(model: Model, named: Sequence[str], weighting: Weighting) -> Model:
+    """The model with columns for an absorbed factor, where these means cannot do without them."""
+    factor = model.absorbed_factor
+    if factor is None:
+        return model
+    averaged = factor.column not in named and weighting == "equal"
+    # Aliasing may mean that its levels are nested in another factor's, and averaged within those.
+    if averaged and not model.estimates.null.size:
+        return model
+    try:
+        return model.in_full()
+    except LimitError:
+        if averaged:
+            return model
+        raise LimitError(
+            f"{quoted(factor.name)} has {len(factor):,} levels; means for it, or weighted by it, "
+            f"are limited to {limits.DESIGN_COLUMNS.most:,}. Use describe() for each level's own "
+            "mean, and weights='equal' for the other factors."
+        ) from None
