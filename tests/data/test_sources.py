@@ -123,6 +123,15 @@ def test_a_boolean_response_is_zero_or_one():
 def test_masked_values_are_missing():
     y = np.ma.masked_equal([1, 2, -99, 4, 6], -99)
     assert sq.fit("y ~ g", {"g": list("aaabb"), "y": y}).describe()["mean"] == [1.5, 5]
+    assert sq.fit_matrix(np.ones(5), y).coef()["estimate"] == [pytest.approx(3.25)]
+    assert sq.anova_many("~ g", {"g": list("aaabb")}, outcomes=y)["df_error"] == [2]
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "us", "ns"])
+def test_numpy_dates_are_a_factor(unit):
+    days = np.array(["2024-03-01", "2024-01-05"] * 2, f"datetime64[{unit}]")
+    fit = sq.fit("y ~ day", {"day": days, "y": [1, 2, 3, 5]})
+    assert fit.coef()["term"] == ["Intercept", "day[2024-03-01]"]
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,8 @@ def test_groups_of_different_sizes_keep_the_order_of_their_columns():
     ("columns", "options", "words"),
     [
         ("pre_1", {}, "must be a list"),
+        (None, {}, "must be a list"),
+        (COLUMNS, {"values": ["y"]}, "values"),
         (["pre_1", "pre_1"], {}, "twice"),
         (["pre_1", "post_2"], {}, "Did you mean 'post_1'"),
         (["pre_1", "id"], {}, "'p'"),

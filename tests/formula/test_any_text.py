@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 
 from designs import unbalanced
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import sumsq as sq
@@ -93,6 +93,8 @@ def test_arbitrary_formulas(start, text):
 
 @seeded
 @given(formulas)
+@example("y ~ b + I(z / z^exp(x))")
+@example("I(1e308 - x) ~ c")
 def test_well_formed_formulas(text):
     try_formula(text)
 
@@ -105,5 +107,8 @@ def test_arbitrary_hypotheses(text):
 
 @seeded
 @given(st.lists(equations, min_size=1, max_size=3))
+@example(["1e308 * c[c1]"])
+@example(["1e308 + Intercept"])
+@example(["2 - 1e-320 * xz"])
 def test_well_formed_hypotheses(texts):
     try_hypotheses(*texts)

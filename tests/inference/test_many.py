@@ -65,3 +65,8 @@ def test_untestable_outcomes_get_empty_rows():
     assert table["f"] == [None, None, None, None, np.inf, None]
     assert any("'flat' and 'blank'" in note for note in table.notes)
     assert sq.anova_many("~ a", data, outcomes=["lone"])["f"] == [None]
+
+
+def test_the_dot_leaves_out_the_outcomes_in_any_case():
+    data = unbalanced(0).select("a", "x", "y")
+    assert sq.anova_many("~ .", data, outcomes=["Y"])["term"] == ["a", "x"]

@@ -21,7 +21,7 @@ SMALL = pl.DataFrame(
 
 
 def brute_force(data, terms, term, weights):
-    """The share of all orders of the reduced model's residuals with a Type II F at least as large."""
+    """The share of orders of the reduced model's residuals with a Type II F at least as large."""
     root = np.sqrt(data[weights].to_numpy()) if weights else np.ones(len(data))
 
     def residuals(kept, values):

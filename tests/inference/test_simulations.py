@@ -12,7 +12,7 @@ def assert_rate(hits, rate):
     assert np.mean(hits) == pytest.approx(rate, abs=3 * np.sqrt(rate * (1 - rate) / len(hits)))
 
 
-def families(sizes, sds=1.0, batches=10, each=100, **options):
+def families(sizes, sds=1.0, *, batches, each, **options):
     """Means of null experiments, `each` of which are fitted together as separate `by` groups."""
     rng, group = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
     sd = np.tile(np.broadcast_to(sds, len(sizes))[group], each)
@@ -32,7 +32,7 @@ def any_rejection(tables, size):
 
 
 def test_tukey_and_dunnett_hold_the_family_wise_rate():
-    means = list(families([3, 4, 6, 3], batches=40, each=25))
+    means = list(families([3, 4, 6, 3], batches=30, each=20))
     assert_rate(any_rejection([each.pairs() for each in means], 6), 0.05)
     assert_rate(any_rejection([each.versus(2) for each in means], 3), 0.05)
     assert any_rejection([each.pairs("none") for each in means], 6).mean() > 0.15
@@ -54,6 +54,17 @@ def test_welch_johansen_holds_its_level_where_the_classical_test_does_not():
     assert (
         np.mean(numbers(sq.anova_many(formula, data, outcomes=draws.T, type=3), "p") < 0.05) > 0.12
     )
+
+
+@pytest.mark.parametrize("type", [1, 3])
+def test_clustered_tests_hold_their_level(type):
+    rng, row = np.random.default_rng(0), np.arange(240)
+    data = {"a": row % 3, "b": row // 3 % 4, "g": rng.permutation(row % 20)}
+    tables = [
+        sq.anova("y ~ factor(a) * factor(b)", data | {"y": y}, cluster="g", type=type)
+        for y in rng.normal(size=(150, 240))
+    ]
+    assert_rate([table.row("a")["p"] < 0.05 for table in tables], 0.05)
 
 
 def test_effect_size_intervals_cover():

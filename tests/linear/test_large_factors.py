@@ -102,6 +102,21 @@ def test_robust_verbs(both, right, options, weights):
     assert_same(fit.effect_sizes(), dense.effect_sizes())
 
 
+@pytest.mark.parametrize("options", [{"vcov": "HC1"}, {"cluster": "g"}], ids=str)
+def test_robust_type_one(both, options):
+    fit, dense = both("y ~ block + a * x + c", **options)
+    assert fit.anova(1)["f"][1:] == pytest.approx(dense.anova(1)["f"][1:])
+
+
+def test_an_absorbed_factor_beside_a_renumbered_one(both, monkeypatch):
+    formula = "y ~ site / block + g + x"
+    _, dense = both(formula)
+    monkeypatch.setattr(linear, "_MANY_LEVELS", 20)
+    fit = sq.fit(formula, blocks(40))
+    assert_same(fit.anova(), dense.anova())
+    assert_same(fit.test("x = 1"), dense.test("x = 1"))
+
+
 def test_one_way_welch(both):
     fit, dense = both("y ~ block", vcov="welch")
     assert_same(fit.anova(), dense.anova())

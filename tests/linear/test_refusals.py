@@ -132,6 +132,7 @@ def test_compare_sees_different_rows_of_the_same_number():
         (lambda: sq.anova_many("~ a", DATA, outcomes=np.ones((3, 90))), "needs 90 rows"),
         (lambda: sq.anova_many("~ a", with_value("y", np.inf), outcomes=["y"]), "row 5"),
         (lambda: sq.fit_matrix(np.ones((3, 2)), [1, 2]), "one value for each row"),
+        (lambda: sq.fit_summary("y ~ a", DATA.with_columns(n=3), sd=None), "sd="),
         (lambda: sq.r2_null(3, 3), "at least 4"),
     ],
 )
