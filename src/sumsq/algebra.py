@@ -16,7 +16,8 @@ def triangle(matrix: Floats, *, overwrite: bool = False) -> Floats:
     size = min(rows, columns)
     if size == 0:
         return np.zeros((0, columns))
-    if size > 32:
+    # dgeqrt is quicker on wide matrices, but only dgeqrf lets other threads run meanwhile.
+    if size > 128:
         return _upper(lapack.dgeqrt(32, matrix, overwrite_a=overwrite)[0][:size])
     return _upper(lapack.dgeqrf(matrix, overwrite_a=overwrite)[0][:size])
 

@@ -3,11 +3,14 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -20,14 +23,20 @@ _lock = threading.Lock()
 _holders: list[Any] = []
 
 
-def in_order(work: Callable[[T], R], pieces: Sequence[T]) -> Iterator[R]:
-    """`map(work, pieces)`, a few pieces ahead of the consumer, so that Ctrl-C stops it promptly."""
-    if len(pieces) < 2:
-        yield from map(work, pieces)
+def in_order(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
+    """`map(work, pieces)`, only a few pieces ahead of the consumer, so Ctrl-C stops it promptly."""
+    rest = iter(pieces)
+    head = list(islice(rest, 2))
+    if len(head) < 2:
+        yield from map(work, head)
         return
+    # Freeing one large block teaches glibc to keep the pieces' temporaries, which it would
+    # otherwise hand back to the system and fault in again each time, at twice the cost.
+    np.empty(24 << 20, np.uint8)
     with one_blas_thread(), ThreadPoolExecutor(WORKERS) as pool:
-        pending: deque[Future[R]] = deque()
-        for piece in pieces:
+        pending = deque(pool.submit(work, piece) for piece in head)
+        head.clear()
+        for piece in rest:
             pending.append(pool.submit(work, piece))
             if len(pending) > 2 * WORKERS:
                 yield pending.popleft().result()

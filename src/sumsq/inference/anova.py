@@ -103,6 +103,14 @@ def _notes(
         names = covariates(model.design)
         values = listing(f"{names[column]} = {point[column]:.6g}" for column in columns)
         yield f"A term that interacts with a covariate is tested at {values}."
+    stratum = rows[0].stratum if rows else None
+    if type == 2 and stratum and stratum.estimates.classical and not stratum.framed_on:
+        nested = any(len(scope.outer) for scope in model.design.layout.scopes(2))
+        if nested and model.dataset.n < 30 * model.design.width:
+            yield (
+                "Under this covariance, Type II tests of terms within an interaction use estimated "
+                "weights, and reject too often in small samples; type=3 does not."
+            )
     if model.table_method:
         yield f"Tests use {model.table_method}."
     yield from model.notes

@@ -19,8 +19,7 @@ from sumsq.words import counted, listing, quoted
 
 def coef_table(model: Model, coding: Coding, level: float) -> Table:
     """Each coefficient with its t test and interval. Aliased ones are empty."""
-    model = model.in_full(if_small=True)
-    model = model.in_full() if model.design.recodes else model
+    model = _coded_in_full(model)
     coded, estimates = CodedDesign(model.design, coding), model.estimates
     solved = coded.solved(estimates.null)
     tests = singly(functions_of(estimates, solved.functions))
@@ -51,6 +50,11 @@ def coef_table(model: Model, coding: Coding, level: float) -> Table:
     )
 
 
+def _coded_in_full(model: Model) -> Model:
+    """The model with every coded column. Only a very large absorbed factor may go without."""
+    return model.in_full(if_small=not model.design.recodes)
+
+
 def _coding_note(coded: CodedDesign) -> list[str]:
     design = coded.design
     contrasted = [
@@ -64,14 +68,20 @@ def _coding_note(coded: CodedDesign) -> list[str]:
     return [f"Treatment coding: levels are compared with {references}."]
 
 
+@np.errstate(over="ignore")
 def hypothesis_table(
     model: Model, coding: Coding, hypotheses: Sequence[object], rhs: object
 ) -> Table:
     """The F test of equations in words, or of a matrix C with Cβ = rhs."""
-    model = model.in_full(if_small=model.absorbed_factor is not None)
+    model = _coded_in_full(model)
     estimates = model.estimates
     solved = CodedDesign(model.design, coding).solved(estimates.null)
     rows, targets, names = _equations(solved.names, hypotheses, rhs)
+    sizes = np.abs(np.append(rows, targets))
+    if ((sizes > 1e155) | ((sizes > 0) & (sizes < 1e-155))).any():
+        raise OptionError(
+            "These numbers are too large or too small to test. Rescale the equations."
+        )
     if not (estimable := solved.estimable(rows)).all():
         raise ModelError(
             f"{names[int(estimable.argmin())]} is not estimable: its value differs between "

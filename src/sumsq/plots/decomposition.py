@@ -1,7 +1,7 @@
 """Observed against fitted, and how the total spread splits into the model's and the residual."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def _draw_scatter(
 
     if len(fitted) <= _MOST_SEGMENTS:
         # The two segments of a row can overlap, so the model's is set a little to the side.
-        aside = offset_copy(axes.transData, axes.get_figure(), x=-2.5, units="points")  # type: ignore[arg-type]
+        aside = offset_copy(axes.transData, cast("Figure", axes.figure), x=-2.5, units="points")
         thin = 1.5 if len(fitted) <= _MOST_SEGMENTS // 5 else 0.9
         axes.vlines(
             fitted, fitted, observed, RED, "dotted", label="observed − fitted", lw=1, zorder=1

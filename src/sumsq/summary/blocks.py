@@ -16,7 +16,7 @@ from sumsq.summary.ledger import Ledger, tally
 from sumsq.summary.recipe import Recipe
 from sumsq.words import label, quoted
 
-BLOCK_VALUES = 1 << 18
+BLOCK_VALUES = 1 << 19
 MOST_BLOCK_ROWS = 1 << 17
 
 
@@ -60,11 +60,7 @@ class Cutter:
         # A block must have several rows for each cell, or it reduces nothing.
         grid = prod(len(column.labels) for column in self.columns[: len(recipe.factors)])
         cached = min(BLOCK_VALUES // max(recipe.width, 1), MOST_BLOCK_ROWS)
-        self.size = max(cached, BLOCK_VALUES // 32, min(8 * grid, 16 * cached))
-
-    @property
-    def starts(self) -> range:
-        return range(0, self.batch.height, self.size)
+        self.size = max(cached, BLOCK_VALUES // 64, min(8 * grid, 16 * cached))
 
     def block(self, start: int) -> Block:
         """The block that begins at this row of the batch."""

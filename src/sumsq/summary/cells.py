@@ -1,12 +1,16 @@
 """Grouping rows by integer codes, and sums within the groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import prod
 
 import numpy as np
 
 from sumsq.arrays import Floats, Ints
+
+_LONG = 1 << 14
+_SHARED = 1 << 17
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +31,12 @@ class Cells:
         """The total of `values` in each cell; a matrix is summed along each of its rows."""
         if len(self) == 1:
             return np.asarray(values.sum(axis=-1, keepdims=True))
-        totals = np.zeros((*values.shape[:-1], len(self)))
-        for total, row in (
-            zip(totals, values, strict=True) if values.ndim > 1 else [(totals, values)]
-        ):
-            np.add.at(total, self.of, row)
-        return totals
+        add = _adder(self.of, len(self))
+        return (
+            add(values)
+            if values.ndim == 1
+            else np.array(list(map(add, values))).reshape(-1, len(self))
+        )
 
     def spread(self, values: Floats) -> Floats:
         """Each row's entry of `values`, which have one for each cell, ready to broadcast."""
@@ -78,7 +82,7 @@ def find_cells(codes: Sequence[Ints], sizes: Sequence[int], rows: int) -> Cells:
         key += code
     grid = prod(sizes)
     if grid <= 8 * rows + 4096:
-        counts = np.bincount(key, minlength=grid)
+        counts = _adder(key, grid)(None).astype(np.intp)
         present = counts.nonzero()[0]
         if len(present) < grid:
             position = np.empty(grid, np.intp)
@@ -91,3 +95,21 @@ def find_cells(codes: Sequence[Ints], sizes: Sequence[int], rows: int) -> Cells:
         present, digit = np.divmod(present, size)
         digits.append(digit)
     return Cells(key, (present, *digits[::-1]), counts)
+
+
+@cache
+def _steps() -> tuple[Ints, Floats]:
+    return np.arange(_SHARED + 1), np.ones(_SHARED)
+
+
+def _adder(of: Ints, cells: int) -> Callable[[Floats | None], Floats]:
+    """A function that adds up values by cell, in row order; None counts the rows."""
+    rows = len(of)
+    if not _LONG <= rows <= _SHARED:
+        return lambda values: np.bincount(of, values, cells).astype(float, copy=False)
+    from scipy.sparse import csc_array
+
+    # The same sums as a sparse product, during which, unlike bincount, other threads can run.
+    positions, ones = _steps()
+    matrix = csc_array((ones[:rows], of, positions[: rows + 1]), shape=(cells, rows))
+    return lambda values: np.asarray(matrix @ (ones[:rows] if values is None else values))

@@ -6,7 +6,6 @@ The tree depends only on where the source cuts its rows, so threads and workers 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any, TypeVar
 
 from sumsq.data.pandas_frames import DaskSource, PandasSource
@@ -34,19 +33,17 @@ def scan(source: Source, recipe: Recipe, task: Task[T], merge: Merge[T]) -> T | 
 def _results(
     source: Source, recipe: Recipe, task: Task[T], progress: Progress | None
 ) -> Iterator[T]:
-    offset = 0
-    for batch in source.batches(recipe.numbers, [*recipe.factors, *recipe.tags]):
-        cutter = Cutter(recipe, source, batch, offset)
-        results = in_order(partial(_run, task, cutter), cutter.starts)
-        for start, result in zip(cutter.starts, results, strict=True):
-            yield result
-            if progress:
-                progress.advance(min(cutter.size, batch.height - start))
-        offset += batch.height
+    def pieces() -> Iterator[tuple[Cutter, int]]:
+        offset = 0
+        for batch in source.batches(recipe.numbers, [*recipe.factors, *recipe.tags]):
+            cutter = Cutter(recipe, source, batch, offset)
+            for start in range(0, batch.height, cutter.size):
+                yield cutter, start
+                if progress:
+                    progress.advance(min(cutter.size, batch.height - start))
+            offset += batch.height
 
-
-def _run(task: Task[T], cutter: Cutter, start: int) -> T:
-    return task(cutter.block(start))
+    return in_order(lambda piece: task(piece[0].block(piece[1])), pieces())
 
 
 def _fold(results: Iterable[T], merge: Merge[T]) -> T | None:
