@@ -17,7 +17,7 @@ from sumsq.arrays import Ints
 from sumsq.errors import DataError
 from sumsq.threads import in_order
 
-_PIECE = 1 << 18
+_PIECE = 1 << 19
 _BLANK = re.compile(r"\0\s*\0")
 _UNTIDY_IN_FILE = re.compile(r"\0(?:\s|(?:NA)?\0|(?<=\s\0))")
 
@@ -50,7 +50,7 @@ def encode(column: pl.Series) -> Coded:
         lookup = np.append(np.arange(len(labels)), -1) if gaps else None
         return Coded(codes, labels, lookup, declared=True, gaps=gaps)
     if kind == pl.String:
-        return _categorical(_as_categorical(column))
+        return encode_text(column.slice, len(column))
     if isinstance(kind, pl.Categorical):
         return _categorical(column)
     if kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean:
@@ -61,6 +61,15 @@ def encode(column: pl.Series) -> Coded:
         f"'{column.name}' holds {kind.base_type()} values, which cannot be levels of a factor. "
         "Convert it to text or numbers."
     )
+
+
+def encode_text(piece: Callable[[int, int], pl.Series], rows: int) -> Coded:
+    """Code a column of text that `piece(start, length)` gives a piece at a time."""
+    private, size = pl.Categorical(pl.Categories.random()), _PIECE // 4
+    first, *rest = in_order(
+        lambda start: piece(start, size).cast(private), range(0, rows or 1, size)
+    )
+    return _categorical(pl.concat([first, *rest], rechunk=False) if rest else first)
 
 
 def tidied(coded: Coded, *, from_file: bool) -> Coded:
@@ -105,13 +114,6 @@ def locate(labels: pl.Series, among: pl.Series) -> Ints:
     positions = np.full(len(union) + 1, -1)
     positions[known] = np.arange(len(among))
     return positions[wanted]
-
-
-def _as_categorical(text: pl.Series) -> pl.Series:
-    private = pl.Categorical(pl.Categories.random())
-    starts = range(0, max(len(text), 1), _PIECE)
-    first, *rest = in_order(lambda start: text.slice(start, _PIECE).cast(private), starts)
-    return pl.concat([first, *rest], rechunk=False) if rest else first
 
 
 def _categorical(column: pl.Series) -> Coded:

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from sumsq.data.frames import as_numbers, row_number
-from sumsq.data.labels import Coded
+from sumsq.data.labels import Coded, encode_text
 from sumsq.data.source import Batch, Numbers
 from sumsq.errors import DataError
 from sumsq.words import label
@@ -134,6 +134,13 @@ def _numbers(name: str, column: Any) -> Numbers:
 
 
 def _labels(name: str, column: Any) -> pl.Series | Coded:
+    if column.dtype.name in ("str", "string"):
+        # Converted whole, the text would take more memory than it does in the frame.
+        def piece(start: int, length: int) -> pl.Series:
+            part = column if length >= len(column) else column.iloc[start : start + length]
+            return series_of(name, part).cast(pl.String)
+
+        return encode_text(piece, len(column))
     if column.dtype.name != "category":
         return series_of(name, column)
     codes = column.array.codes
