@@ -37,6 +37,11 @@ def invert_triangle(upper: Floats) -> Floats:
     return lapack.dtrtri(upper)[0] if len(upper) else upper
 
 
+def solve_triangle(upper: Floats, right: Floats, *, transposed: bool = False) -> Floats:
+    """The solution x of upper @ x = right, or of upper' @ x = right."""
+    return lapack.dtrtrs(upper, right, trans=int(transposed))[0] if right.size else right
+
+
 def norms(matrix: Floats) -> Floats:
     """The length of each row."""
     lengths: Floats = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
@@ -104,4 +109,4 @@ def products(first: Floats, second: Floats) -> Floats:
 
 def _upper(matrix: Floats) -> Floats:
     rows, columns = matrix.shape
-    return matrix * _UPPER[:rows, :columns] if columns <= len(_UPPER) else np.triu(matrix)
+    return matrix * _UPPER[:rows, :columns] if columns <= len(_UPPER) else np.tril(matrix.T).T

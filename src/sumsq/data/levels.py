@@ -41,8 +41,13 @@ class Factor:
         return len(self.labels)
 
     @cached_property
+    def typed(self) -> list[Level]:
+        """`labels` as a list."""
+        return self.labels.to_list()
+
+    @cached_property
     def _values(self) -> list[Level]:
-        values = self.labels.to_list()
+        values = self.typed
         if self.from_file and self.labels.dtype == pl.String:
             return _numbers_if_exact(values)
         if self.labels.dtype == pl.Datetime and all(v.time() == datetime.time() for v in values):
@@ -56,7 +61,7 @@ class Factor:
             return self.given_order
         if self.declared or self.labels.dtype != pl.String:
             return np.arange(len(self))
-        text = self.labels.to_list()
+        text = self.typed
         keys: Sequence[Any] = (
             _parsed(text) or parse_dates(text, self.name) or list(map(_natural, text))
         )
@@ -142,18 +147,23 @@ class Factor:
             return np.array([(date - dates[0]).total_seconds() for date in dates])
         return np.arange(len(self), dtype=float) if self.declared else None
 
+    @property
+    def _checkable(self) -> bool:
+        """Whether these are labels that a person may have typed, and not a long list of ids."""
+        return len(self) <= 10_000 and self.labels.dtype == pl.String
+
     def words_among_numbers(self) -> list[str]:
         """The labels that are not numbers, when most are."""
-        if self.declared or self.labels.dtype != pl.String or self.labels[len(self) // 2][0] > "9":
+        if self.declared or not self._checkable or self.typed[len(self) // 2][0] > "9":
             return []
-        words = [text for text in self.labels.to_list() if not _NUMBER.fullmatch(text)]
+        words = [text for text in self.typed if not _NUMBER.fullmatch(text)]
         return words if 2 * len(words) < len(self) else []
 
     def lookalikes(self) -> list[list[str]]:
         """Groups of labels that differ only by letter case or spaces."""
-        if self.labels.dtype != pl.String or len(self) > 10_000:
+        if not self._checkable:
             return []
-        text = self.labels.to_list()
+        text = self.typed
         keys = "\0".join(text).casefold().replace(" ", "").replace("\xa0", "").split("\0")
         if len(set(keys)) == len(keys) or len(keys) != len(text):
             return []

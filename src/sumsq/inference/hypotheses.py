@@ -11,7 +11,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sumsq.algebra import independent_columns, invert_triangle, left_null, orthonormal, triangle
+from sumsq.algebra import (
+    independent_columns,
+    invert_triangle,
+    left_null,
+    orthonormal,
+    solve_triangle,
+    triangle,
+)
 from sumsq.arrays import Floats
 from sumsq.design.layout import Scope
 from sumsq.design.reference import recentring
@@ -84,10 +91,11 @@ def _uncorrelated(estimates: Estimates, blocks: Sequence[Floats]) -> list[Floats
         classical = rows @ estimates.classical.root
         if singular(factor, classical):
             factor = triangle(classical.T)
-    inverse, adjusted, start = invert_triangle(factor), [], 0
+    adjusted, start = [], 0
     for block in blocks:
         own = slice(start, start + len(block))
-        adjusted.append(block + (inverse[:start, own] @ factor[own, own]).T @ rows[:start])
+        slopes = solve_triangle(factor[:start, :start], factor[:start, own])
+        adjusted.append(block - slopes.T @ rows[:start])
         start = own.stop
     return adjusted
 

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
-from sumsq.algebra import invert_triangle, left_null, norms, triangle
+from sumsq.algebra import invert_triangle, left_null, norms, solve_triangle, triangle
 from sumsq.arrays import Bools, Floats, Ints
 from sumsq.distributions.central import f_tail, t_quantile
 from sumsq.models.estimates import Denominator, Estimates
@@ -131,7 +130,7 @@ def joint(functions: Functions, rhs: Floats | None = None) -> Test:
     if singular(factor, functions.yardstick):
         return Test(df, np.nan, np.nan, np.nan, np.nan)
     values = functions.values if rhs is None else functions.values - rhs
-    standardised = lapack.dtrtrs(factor, values, trans=1)[0]
+    standardised = solve_triangle(factor, values, transposed=True)
     return f_test(
         estimates, float(standardised @ standardised), df, estimates.rule.joint(functions.loadings)
     )

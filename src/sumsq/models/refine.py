@@ -25,14 +25,15 @@ def needs_refining(fit: LeastSquares, solved: Coefficients, values: Floats) -> b
     lengths = norms(solved.columns[:, solved.kept].T) * dataset.weight**0.5
     amplified = float(sensitivity @ lengths) * fit.ss_error**0.5
     error = EPSILON * sensitivity * (float(np.abs(values) @ lengths) + amplified)
-    if dataset.n * len(values) <= _SMALL:
-        return bool(dataset.recipe.products) and bool((error > 1e-13 * np.abs(values)).any())
     se = sensitivity * np.nan_to_num(fit.estimates.variance) ** 0.5
-    return bool((error > 1e-8 * np.maximum(np.abs(values), se)).any())
+    allowed = 2e-13 if dataset.n * len(values) <= _SMALL else 1e-8
+    return bool(dataset.recipe.products) and bool(
+        (error > allowed * np.maximum(np.abs(values), se)).any()
+    )
 
 
 def refined(fit: LeastSquares, coded: CodedDesign, solved: Coefficients, values: Floats) -> Floats:
-    """`values` after two corrections."""
+    """`values` after one correction, or two if the first was large."""
     loadings = solved.functions @ fit.whitener
 
     def gradient(_: Block, rows: Rows) -> Floats:
@@ -48,7 +49,10 @@ def refined(fit: LeastSquares, coded: CodedDesign, solved: Coefficients, values:
 
     for _ in range(2):
         total = revisit(fit.dataset, gradient, lambda parts: _total(np.vstack(parts)))
-        values = values + loadings @ (loadings.T @ total.sum(axis=0))
+        correction = loadings @ (loadings.T @ total.sum(axis=0))
+        values = values + correction
+        if (np.abs(correction) <= 1e-10 * np.abs(values)).all():
+            break
     return values
 
 

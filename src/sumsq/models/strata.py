@@ -4,7 +4,7 @@ The stratum of an error term is what its groups add to the groups of the terms b
 Projections use group means, so the work is linear in the number of groups.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,11 +18,14 @@ from sumsq.errors import ModelError
 from sumsq.formula.terms import Term, term_label
 from sumsq.models.estimates import Alternative, Estimates, FixedDf, Model, Stratum
 from sumsq.models.mixed.model import MixedModel, equivalent_formula, fit_intercepts
-from sumsq.models.pieces import assemble, find_pieces
-from sumsq.models.solve import rounding, solve, stand_ins
-from sumsq.summary.cells import Cells, find_cells
+from sumsq.models.projection import projector
+from sumsq.models.solve import factorise, rounding, solve, stand_ins
+from sumsq.summary.cells import Cells
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
+from sumsq.threads import in_order
+
+_ROUNDING = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,18 +111,18 @@ def fit_strata(dataset: Dataset) -> StrataModel:
         require_levels(dataset.factors[dataset.position(variable.columns[0])], dataset)
     cells, basis, response = stand_ins(dataset, centred=True)
     rest = design.encode_cells(cells, basis, response)
-    roots, partitions = basis[0, :count], [dataset.summary.cells_of([])]
-    rest[:, :count] -= _project(rest[:, :count], roots, partitions)[0]
-    layers, spanned = [], 1
-    for term in dataset.formula.strata:
+    roots, partitions = basis[0, :count], list[Cells]()
+    layers, spanned = [], 0
+    for term in ((), *dataset.formula.strata):
         partitions.append(_partition(dataset, term))
-        projected, rank = _project(rest[:, :count], roots, partitions)
-        rest[:, :count] -= projected
+        project, rank = projector(roots, partitions)
         if rank > spanned:
-            layers.append(_layer(design, term_label(term), projected, rank - spanned))
+            factor = _peeled(rest[:, :count], project)
+            layers += [_layer(design, term_label(term), factor, rank - spanned)] if term else []
         spanned = rank
     if dataset.n > spanned:
-        layers.append(_layer(design, "Within", rest, dataset.n - spanned))
+        factor = factorise(lambda piece: rest[:, piece].copy(), len(cells), len(rest))
+        layers.append(_layer(design, "Within", factor, dataset.n - spanned))
     crossed = dataset.summary.cells_of(list(design.places.values()))
     sizes = (each.sum(dataset.summary.weights) for each in (crossed, *partitions))
     return StrataModel(dataset, design, layers, all(np.ptp(size) == 0 for size in sizes))
@@ -129,8 +132,8 @@ def _partition(dataset: Dataset, term: Term) -> Cells:
     return dataset.summary.cells_of([dataset.position(each.columns[0]) for each in term])
 
 
-def _layer(design: Design, name: str, rows: Floats, df: int) -> Stratum:
-    solution = solve(triangle(rows.T), design.noise, design.dataset.weight)
+def _layer(design: Design, name: str, factor: Floats, df: int) -> Stratum:
+    solution = solve(factor, design.noise, design.dataset.weight)
     coefficients, df = solution.coefficients[:, 0], df - solution.rank
     arithmetic, noise = rounding(design, coefficients)
     length = float(norms(solution.residual.T)[0])
@@ -141,40 +144,27 @@ def _layer(design: Design, name: str, rows: Floats, df: int) -> Stratum:
     return Stratum(estimates, (df, ss), name)
 
 
-def _project(rows: Floats, roots: Floats, partitions: Sequence[Cells]) -> tuple[Floats, int]:
-    """The part of each weighted row that the groups of all `partitions` span, and their rank."""
-    finest: list[Cells] = []
-    for each in sorted(partitions, key=len, reverse=True):
-        joint = (
-            find_cells([each.of, kept.of], [len(each), len(kept)], len(roots)) for kept in finest
-        )
-        if all(len(both) > len(kept) for both, kept in zip(joint, finest, strict=True)):
-            finest.append(each)
-    largest, *crossed = finest
-    unit = roots / largest.spread(np.sqrt(largest.sum(roots * roots)))
+def _peeled(rows: Floats, project: Callable[[Floats], Floats]) -> Floats:
+    """Take each row's projection off it, and give the triangular factor of those projections."""
 
-    def by_means(values: Floats) -> Floats:
-        return largest.spread(largest.sum(values * unit)) * unit
+    def peel(row: Floats) -> Floats | None:
+        # Most columns of a tidy design lie in one stratum, and leave only rounding in the others.
+        length = np.linalg.norm(row)
+        if length == 0:
+            return None
+        part = project(row)
+        row -= part
+        if np.linalg.norm(row) <= _ROUNDING * length:
+            row[:] = 0
+        return part if np.linalg.norm(part) > _ROUNDING * length else None
 
-    projected = by_means(rows)
-    if not crossed:
-        return projected, len(largest)
-    offsets = np.cumsum([0, *map(len, crossed)])
-    columns = np.array([each.of + at for each, at in zip(crossed, offsets, strict=False)])
-    size, cell = int(offsets[-1]), np.arange(len(roots))
-    pieces = find_pieces(largest.of, columns, size)
-    indicators = assemble(cell, columns, roots, (len(roots), size), sparse=True)
-    overlap = assemble(largest.of[cell], columns, roots * unit, (len(largest), size), sparse=True)
-    floor = 1e-11 * float((roots * roots).sum()) / len(largest)
-
-    def pseudo_inverse(blocks: Floats) -> tuple[Floats, float]:
-        values, vectors = np.linalg.eigh(blocks)
-        real = values > np.maximum(floor, 1e-11 * values[:, -1:])
-        inverse = np.divide(1, values, out=np.zeros_like(values), where=real)
-        return vectors * inverse[:, None, :] @ vectors.swapaxes(1, 2), float(real.sum())
-
-    inverse, rank = pieces.transform(
-        indicators.T @ indicators - overlap.T @ overlap, pseudo_inverse
+    run = in_order if rows.size > 1 << 18 else map
+    parts = {at: part for at, part in enumerate(run(peel, rows)) if part is not None}
+    if not parts:
+        return np.zeros((0, len(rows)))
+    found = factorise(
+        lambda piece: np.array([part[piece] for part in parts.values()]), rows.shape[1], len(parts)
     )
-    added = (indicators @ (inverse @ (indicators.T @ (rows - projected).T))).T
-    return projected + added - by_means(added), len(largest) + round(rank)
+    factor = np.zeros((len(found), len(rows)))
+    factor[:, list(parts)] = found
+    return triangle(factor)

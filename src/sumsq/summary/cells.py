@@ -35,7 +35,7 @@ class Cells:
         return (
             add(values)
             if values.ndim == 1
-            else np.array(list(map(add, values))).reshape(-1, len(self))
+            else np.array(list(map(add, values))).reshape(len(values), len(self))
         )
 
     def spread(self, values: Floats) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from sumsq.data.labels import locate
 from sumsq.data.levels import Factor
 from sumsq.summary.reduce import Summary
 from sumsq.words import counted, listing, quoted
@@ -23,8 +22,8 @@ def dropped_notes(
         yield f"Dropped {counted(ledger.weightless, 'row')} with zero weight."
     for factor in factors:
         seen = ledger.dropped_labels.get(factor.column)
-        if seen is not None and len(lost := seen.filter(locate(seen, factor.labels) < 0)):
-            levels = listing(map(quoted, lost), total=len(lost))
+        if seen is not None and (lost := set(seen.to_list()).difference(factor.typed)):
+            levels = listing(map(quoted, sorted(lost)), total=len(lost))
             yield f"No rows are left for {levels} of {factor.name}."
 
 

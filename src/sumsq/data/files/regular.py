@@ -7,11 +7,13 @@ swallow values unnoticed. A block goes to polars only after its punctuation has 
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from sumsq.data.files.typed import Dtypes
 
 _QUOTED = re.compile(rb'"[^"\n]*"')
+_LIKE_A_NUMBER = re.compile(rb'^[\s"]*([-+.0-9]|(NA|nan|inf|infinity)?[\s"]*$)', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,21 +34,27 @@ class RegularBlocks:
         frame = self._parsed(block, dtypes)
         if frame is None:
             frame = self._parsed(block, dict.fromkeys(dtypes, pl.String))
-        if frame is None or frame.height != height or self._has_blank_row(block, frame):
+        if frame is None or frame.height != height:
+            return None
+        if self._has_blank_row(block, frame) or self._has_header(block, frame):
             return None
         return {int(column.name): column for column in frame.get_columns()}, height
 
     def _height(self, block: bytes) -> int:
         """The number of lines if each has the same separators, else 0."""
         separator = self.separator.encode()
-        marks = block.translate(None, bytes(set(range(256)).difference(separator, b'"\n')))
+        text = np.frombuffer(block, np.uint8)
+        marked = (text == ord(separator)) | (text == ord("\n"))
+        marks = text[
+            np.flatnonzero(marked | (text == ord('"')) if b'"' in block else marked)
+        ].tobytes()
         if b'"' in marks:
             if separator != b" " and b' "' in block:
                 return 0
             marks = marks.replace(b'""', b"")
             marks = _QUOTED.sub(b"", marks) if b'"' in marks else marks
         height = len(marks) // self.fields
-        if marks != (separator * (self.fields - 1) + b"\n") * height or self.header in block:
+        if marks != (separator * (self.fields - 1) + b"\n") * height:
             return 0
         if self.padding and block.count(separator * self.padding + b"\n") != height:
             return 0
@@ -67,6 +75,15 @@ class RegularBlocks:
             )
         except pl.exceptions.PolarsError:
             return None
+
+    def _has_header(self, block: bytes, frame: pl.DataFrame) -> bool:
+        # Searching the bytes is slow, and an ordinary name cannot have parsed as a number.
+        names = self.header.split(self.separator.encode())
+        if len(names) == self.fields:
+            for column in frame.get_columns():
+                if column.dtype != pl.String and not _LIKE_A_NUMBER.search(names[int(column.name)]):
+                    return False
+        return self.header in block
 
     def _has_blank_row(self, block: bytes, frame: pl.DataFrame) -> bool:
         # Searching the bytes is slow, and one full column rules it out.
