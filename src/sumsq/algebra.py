@@ -101,9 +101,13 @@ def kronecker(*factors: Floats) -> Floats:
     return product
 
 
-def products(first: Floats, second: Floats) -> Floats:
-    """Each row of `first` times each row of `second`; `first`'s index runs fastest."""
-    product = second[:, None, :] * first[None, :, :]
+def products(first: Floats, second: Floats, out: Floats | None = None) -> Floats:
+    """Each row of `first` times each row of `second`; `first`'s index runs fastest.
+
+    `out` must be contiguous.
+    """
+    into = None if out is None else out.reshape(len(second), len(first), out.shape[1])
+    product = np.multiply(second[:, None, :], first[None, :, :], out=into)
     return product.reshape(len(first) * len(second), product.shape[2])
 
 

@@ -108,6 +108,16 @@ for (w in weightings) for (f in c("yield ~ soil * stock + age", "yield ~ 0 + age
     cooks_d = cooks.distance(m)[first]))
 }
 
+# The Wald F, under m$V, of the least-squares Type II hypothesis: what a term's columns add to those
+# of the terms that do not contain it.
+nested_wald <- function(term, m) {
+  X <- model.matrix(m) * sqrt(if (is.null(weights(m))) 1 else weights(m))
+  owner <- c("", labels(terms(m)))[attr(model.matrix(m), "assign") + 1]
+  contains <- sapply(strsplit(owner, ":"), function(v) all(strsplit(term, ":")[[1]] %in% v))
+  L <- crossprod(qr.resid(qr(X[, !contains]), X[, owner == term, drop = FALSE]), X)
+  drop(t(L %*% coef(m)) %*% solve(L %*% m$V %*% t(L), L %*% coef(m))) / nrow(L)
+}
+
 covariances <- list(list(), list(vcov = "HC0"), list(vcov = "HC1"), list(vcov = "HC2"),
                     list(vcov = "HC3"), list(cluster = "farm"))
 for (w in weightings) for (v in covariances) {
@@ -122,6 +132,7 @@ for (w in weightings) for (v in covariances) {
     m <- fit(f, contrast = "sum")
     a <- suppressMessages(Anova(m, type = type, vcov. = m$V))
     a <- a[!rownames(a) %in% c("(Intercept)", "Residuals"), ]
+    if (type == 2 && !is.null(v$cluster)) a$F <- sapply(rownames(a), nested_wald, m = m)
     record("anova", m, type = type, want = columns(
       term = rownames(a), df = a$Df, f = a$F, p = pf(a$F, a$Df, m$df, lower.tail = FALSE)))
   }

@@ -1,6 +1,7 @@
 """The `sumsq` command. It turns options into calls of the public API, and holds no statistics."""
 
 import gc
+import sys
 from collections.abc import Sequence
 
 from sumsq.cli.app import make_app
@@ -19,8 +20,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         # Collecting what the imports made, as Python does on exit, takes longer than a small fit.
         gc.freeze()
+        arguments = sys.argv[1:]
     try:
-        make_app()(args=arguments, prog_name="sumsq")
+        make_app(arguments[0] if arguments else "")(args=arguments, prog_name="sumsq")
     except SystemExit as ending:
         return int(ending.code or 0)
     except KeyboardInterrupt:

@@ -11,12 +11,18 @@ from sumsq.cli.commands.documents import explain, report
 from sumsq.cli.commands.fit import fit
 from sumsq.cli.commands.means import means
 from sumsq.cli.commands.power import power
-from sumsq.cli.declaring import SectionedCommand, flattened
+from sumsq.cli.declaring import Command, SectionedCommand, flattened
 from sumsq.cli.streams import show
 
+_COMMANDS: list[Command] = [anova, fit, means, compare, explain, report, power]
 
-def make_app() -> typer.Typer:
-    """The application. Its help and errors are plain text, so nothing typed is read as markup."""
+
+def make_app(first: str) -> typer.Typer:
+    """The application, given the `first` argument.
+
+    Declaring options is slow, so only the command that it names is built, if it names one. Help
+    and errors are plain text, so that nothing typed is read as markup.
+    """
     app = typer.Typer(
         callback=_sumsq,
         add_completion=False,
@@ -25,7 +31,7 @@ def make_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for command in (anova, fit, means, compare, explain, report, power):
+    for command in [each for each in _COMMANDS if each.__name__ == first] or _COMMANDS:
         app.command(cls=SectionedCommand)(flattened(command))
     return app
 

@@ -70,8 +70,10 @@ class Design:
         # An effect comes after those that it has one factor more than.
         for effect, place in self.layout.effects.items():
             if first := (factors := effect & self.layout.factors) & -factors:
-                parts[effect] = products(coded[first.bit_length() - 1], parts[effect ^ first])
-            columns[place] = parts[effect]
+                products(coded[first.bit_length() - 1], parts[effect ^ first], columns[place])
+                parts[effect] = columns[place]
+            else:
+                columns[place] = parts[effect]
         columns[self.width :] = 0 if beside is None else beside
         return columns
 

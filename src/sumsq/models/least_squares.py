@@ -24,6 +24,7 @@ from sumsq.models.solve import (
 )
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
+from sumsq.threads import in_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,15 +159,23 @@ def least_squares(design: Design, absorb: int | None = None) -> LeastSquares:
     of, count = dataset.summary.codes[absorb], len(dataset.factors[absorb])
     weights = np.asarray(np.bincount(of, dataset.summary.weights, count), float)
     level, means = of[cells], np.zeros((design.width + 1, count))
-    for piece in chunks(len(of), design.width):
-        for mean, row in zip(means, block(piece), strict=True):
-            np.add.at(mean, level[piece], row * basis[0, piece])
+
+    def weighted(piece: slice) -> Floats:
+        rows = block(piece)
+        rows *= basis[0, piece]
+        return rows
+
+    pieces = chunks(len(of), design.width)
+    for piece, rows in zip(pieces, in_order(weighted, pieces), strict=True):
+        for mean, row in zip(means, rows, strict=True):
+            np.add.at(mean, level[piece], row)
     means /= weights
 
     def centred(piece: slice) -> Floats:
         rows = block(piece)
-        for mean, row in zip(means, rows, strict=True):
-            row -= mean.take(level[piece]) * basis[0, piece]
+        shifts = means.take(level[piece], axis=1)
+        shifts *= basis[0, piece]
+        rows -= shifts
         return rows
 
     within = factorise(centred, len(cells), design.width)

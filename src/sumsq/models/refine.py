@@ -1,7 +1,7 @@
 """Iterative refinement of coefficients, with residuals and X'r in twice the working precision.
 
-Raw powers of a covariate can cost a QR solution ten digits. Two corrections bring back all but
-about one, for the price of two more passes, so they are made only when digits were lost.
+Raw powers of a covariate can cost a QR solution ten digits. A few corrections bring them
+back, for the price of a pass each, so they are made only when digits were lost.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ _SMALL = 200_000
 
 
 def needs_refining(fit: LeastSquares, solved: Coefficients, values: Floats) -> bool:
-    """Whether a first-order bound on the coefficients' rounding error is worth two passes."""
+    """Whether a first-order bound on the coefficients' rounding error is worth more passes."""
     dataset = fit.dataset
     sensitivity = norms(solved.functions @ fit.whitener)
     lengths = norms(solved.columns[:, solved.kept].T) * dataset.weight**0.5
@@ -33,27 +33,33 @@ def needs_refining(fit: LeastSquares, solved: Coefficients, values: Floats) -> b
 
 
 def refined(fit: LeastSquares, coded: CodedDesign, solved: Coefficients, values: Floats) -> Floats:
-    """`values` after one correction, or two if the first was large."""
-    loadings = solved.functions @ fit.whitener
+    """`values`, corrected until the correction settles.
+
+    The correction is held apart, since adding it in would round away what the next round needs.
+    """
+    loadings, correction = solved.functions @ fit.whitener, np.zeros(len(values))
 
     def gradient(_: Block, rows: Rows) -> Floats:
         sums = []
         for some in (rows[piece] for piece in chunks(len(rows), 8 * len(coded.names))):
             columns = coded.encode(some)[solved.kept]
-            residual = _total(np.vstack([some.values[-1], *_product(columns, -values[:, None])]))
+            fitted = [
+                part for each in (values, correction) for part in _product(columns, -each[:, None])
+            ]
+            residual = _total(np.vstack([some.values[-1], *fitted]))
             if some.weights is not None:
                 residual = np.vstack(_product(residual, some.weights))
             parts = [part for each in residual for part in _product(columns, each)]
             sums.append(_total(np.hstack(parts).T))
         return _total(np.vstack(sums))
 
-    for _ in range(2):
+    for _ in range(3):
         total = revisit(fit.dataset, gradient, lambda parts: _total(np.vstack(parts)))
-        correction = loadings @ (loadings.T @ total.sum(axis=0))
-        values = values + correction
-        if (np.abs(correction) <= 1e-10 * np.abs(values)).all():
+        step = loadings @ (loadings.T @ total.sum(axis=0))
+        correction += step
+        if (np.abs(step) <= 1e-10 * np.abs(values)).all():
             break
-    return values
+    return values + correction
 
 
 def _product(a: Floats, b: Floats) -> tuple[Floats, Floats]:

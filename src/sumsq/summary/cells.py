@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -32,11 +33,8 @@ class Cells:
         if len(self) == 1:
             return np.asarray(values.sum(axis=-1, keepdims=True))
         add = _adder(self.of, len(self))
-        return (
-            add(values)
-            if values.ndim == 1
-            else np.array(list(map(add, values))).reshape(len(values), len(self))
-        )
+        totals = add(values) if values.ndim == 1 else list(map(add, values))
+        return np.asarray(totals, float).reshape(*values.shape[:-1], len(self))
 
     def spread(self, values: Floats) -> Floats:
         """Each row's entry of `values`, which have one for each cell, ready to broadcast."""
@@ -82,8 +80,8 @@ def find_cells(codes: Sequence[Ints], sizes: Sequence[int], rows: int) -> Cells:
         key += code
     grid = prod(sizes)
     if grid <= 8 * rows + 4096:
-        counts = _adder(key, grid)(None).astype(np.intp)
-        present = counts.nonzero()[0]
+        counts = _adder(key, grid)(None).astype(np.intp, copy=False)
+        present = (counts > 0).nonzero()[0]
         if len(present) < grid:
             position = np.empty(grid, np.intp)
             position[present] = np.arange(len(present))
@@ -92,8 +90,9 @@ def find_cells(codes: Sequence[Ints], sizes: Sequence[int], rows: int) -> Cells:
         present, key, counts = np.unique(key, return_inverse=True, return_counts=True)
     digits = []
     for size in sizes[:0:-1]:
-        present, digit = np.divmod(present, size)
-        digits.append(digit)
+        higher = present // size
+        digits.append(present - higher * size)
+        present = higher
     return Cells(key, (present, *digits[::-1]), counts)
 
 
@@ -102,11 +101,11 @@ def _steps() -> tuple[Ints, Floats]:
     return np.arange(_SHARED + 1), np.ones(_SHARED)
 
 
-def _adder(of: Ints, cells: int) -> Callable[[Floats | None], Floats]:
+def _adder(of: Ints, cells: int) -> Callable[[Floats | None], Any]:
     """A function that adds up values by cell, in row order; None counts the rows."""
     rows = len(of)
     if not _LONG <= rows <= _SHARED:
-        return lambda values: np.bincount(of, values, cells).astype(float, copy=False)
+        return lambda values: np.bincount(of, values, cells)
     from scipy.sparse import csc_array
 
     # The same sums as a sparse product, during which, unlike bincount, other threads can run.

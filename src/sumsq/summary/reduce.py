@@ -154,6 +154,10 @@ def _smallest(samples: Floats) -> Floats:
 def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
     """Turn `values` into root-weighted deviations; give the cells' weights, means and spreads."""
     totals = cells.counts.astype(float) if weights is None else cells.sum(weights)
+    if len(cells) == len(cells.of):
+        means = values.take(cells.members(), axis=1)
+        values[:] = 0
+        return totals, means, np.zeros(len(cells))
     divisor = np.maximum(totals, _TINY)
 
     def take_means() -> Floats:
