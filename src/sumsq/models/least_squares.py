@@ -4,7 +4,7 @@ Absorbing centres every column within that factor's levels. The first coefficien
 the equally weighted average of the levels' effects, so means over them need no column for each.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -110,6 +110,11 @@ class LeastSquares:
         return Estimates(
             self.design, coefficients, root, ss / df if df else np.nan, null, FixedDf(df, ss), noise
         )
+
+    def detached(self) -> "LeastSquares":
+        """The fit without the source of its rows, for a task that may be sent to a worker."""
+        dataset = replace(self.dataset, source="")
+        return replace(self, design=replace(self.design, dataset=dataset))
 
     def ignoring_groups(self) -> "LeastSquares":
         """The fit of the same design without the absorbed factor."""

@@ -4,6 +4,8 @@ Raw powers of a covariate can cost a QR solution ten digits. A few corrections b
 back, for the price of a pass each, so they are made only when digits were lost.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from sumsq.algebra import EPSILON, norms
@@ -38,6 +40,7 @@ def refined(fit: LeastSquares, coded: CodedDesign, solved: Coefficients, values:
     The correction is held apart, since adding it in would round away what the next round needs.
     """
     loadings, correction = solved.functions @ fit.whitener, np.zeros(len(values))
+    coded = replace(coded, design=fit.detached().design)
 
     def gradient(_: Block, rows: Rows) -> Floats:
         sums = []

@@ -28,7 +28,7 @@ from sumsq.words import quoted
 
 def heteroscedastic(fit: LeastSquares, kind: str) -> Estimates:
     """The estimates under HC0, HC1, HC2 or HC3."""
-    influence, dataset = influence_of(fit), fit.dataset
+    dataset, influence = fit.dataset, influence_of(fit.detached())
     sigma = fit.estimates.variance**0.5
 
     def reweighted(block: Block, rows: Rows) -> Summary:
@@ -36,7 +36,7 @@ def heteroscedastic(fit: LeastSquares, kind: str) -> Estimates:
         scores = influence.residuals(rows.cell, deviations) / sigma
         weights = np.square(scores if rows.weights is None else scores * rows.weights)
         if kind in ("HC2", "HC3"):
-            room = _room(fit, rows, influence.leverage(rows, deviations), kind)
+            room = _room(influence.fit, rows, influence.leverage(rows, deviations), kind)
             weights /= room if kind == "HC2" else room * room
         return summarise(replace(block, weights=weights))
 
@@ -82,7 +82,7 @@ class _Scores:
 
 def clustered(fit: LeastSquares, name: str) -> Estimates:
     """The estimates under CR1, for the clusters in the recipe's tag column."""
-    influence = influence_of(fit)
+    influence = influence_of(fit.detached())
     scores = revisit(fit.dataset, lambda block, rows: _score(influence, block, rows), _merge)
     count, n = len(scores.labels), fit.dataset.n
     if count < 2:
