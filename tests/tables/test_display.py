@@ -55,8 +55,38 @@ def test_keys_are_never_rounded_and_intervals_name_their_level():
 
 
 def test_the_columns_of_a_design_matrix_are_not_statistics():
-    table = Table({"f": [1.0, 0.0], "p": [0.0, 1.0]}, title="", keys=0)
-    assert str(table).splitlines() == ["f  p", "----", "1  0", "0  1"]
+    columns = {"f": [1.0, 0.0], "p": [0.0, 1.0], "estimate": [2.0, 3.0]}
+    table = Table(columns, title="", keys=0, method=Method("matrix", ""))
+    assert str(table).splitlines() == [
+        "f  p  estimate",
+        "-" * 14,
+        "1  0         2",
+        "0  1         3",
+    ]
+
+
+def test_many_outcomes_get_no_line_with_a_p_but_no_q():
+    tests = {"df": [1], "df_error": [9], "f": [6.0], "p": [0.037], "q": [0.2]}
+    table = Table({"outcome": ["y"], **tests}, title="", method=Method("anova", ""))
+    assert "F(1, 9)" not in str(table)
+    assert "p = .037, q = .200" in table.apa()
+
+
+def test_a_factor_called_q_is_only_a_label():
+    tests = {"df": [1], "df_error": [9], "f": [6.0], "p": [0.037]}
+    table = Table({"q": ["low"], **tests}, title="", method=Method("anova", ""))
+    assert "low: F(1, 9) = 6.000, p = .037" in str(table)
+    assert table.apa().startswith("For q = low, the effect was statistically significant, F")
+
+
+@pytest.mark.parametrize("rows", [3, 100])
+def test_a_wide_table_is_abridged_on_screen_only(rows):
+    table = Table({"g": ["a"] * rows} | {f"x{at}": np.ones(rows) for at in range(40)}, title="")
+    assert " ".join(str(table).splitlines()[0].split()) == "g x0 x1 x2 x3 ... x36 x37 x38 x39"
+    assert "first and last 4 of 40 columns" in str(table)
+    assert "x20" not in table._repr_html_()
+    for export in (Table.to_text, Table.to_html, Table.to_markdown, Table.to_latex, Table.to_csv):
+        assert "x20" in export(table)
 
 
 def test_a_long_table_is_abridged_on_screen_only():

@@ -12,6 +12,7 @@ from sumsq.cli.streams import show, tell
 from sumsq.cli.wording import in_options
 from sumsq.errors import OptionError, choice
 from sumsq.saving import write_whole
+from sumsq.tables.html import page
 from sumsq.words import listing, printable, quoted
 
 if TYPE_CHECKING:
@@ -94,8 +95,9 @@ class Output:
         elif len(tables) == 1 and self.name != "apa":
             tables[0].from_inputs(inputs).save(self.output)
         else:
-            head = '<!doctype html>\n<meta charset="utf-8">\n' if self.name == "html" else ""
-            write_whole(self.output, head + self._joined(tables), inputs=inputs)
+            text = self._joined(tables)
+            text = page(tables[0].title, text) if self.name == "html" else text
+            write_whole(self.output, text, inputs=inputs)
 
     def _joined(self, tables: Sequence[Table]) -> str:
         render = _FORMATS[self.name or "text"].render

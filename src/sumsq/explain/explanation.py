@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sumsq.errors import OptionError
 from sumsq.explain import forms, html
 from sumsq.explain.document import Document
 from sumsq.saving import write_whole
 from sumsq.tables import Table
-from sumsq.words import listing, quoted
+from sumsq.tables.formats import known_suffix
+from sumsq.tables.html import page
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,13 +68,8 @@ class Explanation:
             ".txt": lambda: self.to_text() + "\n",
             ".md": self.to_markdown,
             ".tex": self.to_latex,
-            ".html": lambda: html.as_page(self._document),
+            ".html": lambda: page(self.title, self.to_html(), width="46em"),
             ".json": self.to_json,
         }
-        suffix = Path(path).suffix.lower()
-        if suffix not in writers:
-            raise OptionError(
-                f"Cannot tell what format to save {quoted(Path(path).name)} in. End the name with "
-                f"{listing(writers, last='or')}, or use steps.save() for the numbers alone."
-            )
+        suffix = known_suffix(path, writers, "use steps.save() for the numbers alone")
         write_whole(path, writers[suffix](), inputs=self._inputs)

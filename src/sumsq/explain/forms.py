@@ -2,13 +2,13 @@
 
 import json
 import re
-import textwrap
 from collections.abc import Iterator
 
 from sumsq.explain.document import Block, Definitions, Document, Equation, phrases
 from sumsq.tables import Table, latex, markdown
+from sumsq.tables.markdown import paragraph
 from sumsq.tables.text import as_text as table_text
-from sumsq.tables.text import width
+from sumsq.tables.text import width, wrapped
 
 _WIDTH = 80
 _RELATION = re.compile(" ([=<>−]) ")
@@ -20,30 +20,19 @@ def as_text(document: Document) -> str:
     for section in document.sections:
         parts += [_underlined(section.heading, "-"), *map(_text, section.blocks)]
     if document.notes:
-        notes = (_wrapped(note, hanging=2) for note in document.notes)
+        notes = (wrapped(note, _WIDTH, hanging=2) for note in document.notes)
         parts += [_underlined("Notes", "-"), "\n".join(notes)]
     return "\n\n".join(parts)
 
 
 def _underlined(heading: str, mark: str) -> str:
-    return f"{_wrapped(heading)}\n{mark * min(width(heading), _WIDTH)}"
-
-
-def _wrapped(text: str, indent: int = 0, hanging: int = 0) -> str:
-    return textwrap.fill(
-        text,
-        _WIDTH,
-        initial_indent=" " * indent,
-        subsequent_indent=" " * (indent + hanging),
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return f"{wrapped(heading, _WIDTH)}\n{mark * min(width(heading), _WIDTH)}"
 
 
 def _prose(text: str, indent: int = 0) -> str:
     """Wrapped text that keeps 'r = 0.3' on one line, glued by a character that no document has."""
     glued = _RELATION.sub(lambda found: f"\0{found[1]}\0", text)
-    return _wrapped(glued, indent).replace("\0", " ")
+    return wrapped(glued, _WIDTH, indent).replace("\0", " ")
 
 
 def _formula(line: str) -> str:
@@ -52,7 +41,7 @@ def _formula(line: str) -> str:
         each if len(each) > _WIDTH - 10 else each[:-1].replace(" ", "\0") + each[-1:]
         for each in phrases(line)
     )
-    return _wrapped("".join(glued), 4, 6).replace("\0", " ")
+    return wrapped("".join(glued), _WIDTH, 4, 6).replace("\0", " ")
 
 
 def _text(block: Block) -> str:
@@ -62,33 +51,29 @@ def _text(block: Block) -> str:
         case Equation():
             return "\n".join(map(_formula, block.lines))
         case Definitions():
-            return "\n".join(f"{_wrapped(n, 2)}\n{_prose(text, 6)}" for n, text in block.entries)
+            return "\n".join(f"{wrapped(n, _WIDTH, 2)}\n{_prose(t, 6)}" for n, t in block.entries)
         case _:
             return table_text(block)
 
 
 def as_markdown(document: Document) -> str:
     """GitHub-flavoured Markdown."""
-    parts = [f"# {_inline(document.title)}"]
+    parts = [f"# {paragraph(document.title)}"]
     for section in document.sections:
-        parts += [f"## {_inline(section.heading)}", *map(_markdown, section.blocks)]
+        parts += [f"## {paragraph(section.heading)}", *map(_markdown, section.blocks)]
     if document.notes:
         parts += ["## Notes", *map(_markdown, document.notes)]
     return "\n\n".join(parts) + "\n"
 
 
-def _inline(text: str) -> str:
-    return markdown.BLOCK_MARK.sub(r"\1\\", markdown.escape(text.strip()))
-
-
 def _markdown(block: Block) -> str:
     match block:
         case str():
-            return _inline(block)
+            return paragraph(block)
         case Equation():
-            return "  \n".join(f"> {_inline(line)}" for line in block.lines)
+            return "  \n".join(f"> {paragraph(line)}" for line in block.lines)
         case Definitions():
-            return "\n".join(f"- **{_inline(n)}**: {_inline(text)}" for n, text in block.entries)
+            return "\n".join(f"- **{paragraph(n)}**: {paragraph(t)}" for n, t in block.entries)
         case _:
             return markdown.as_markdown(block).rstrip()
 
@@ -119,10 +104,8 @@ def _latex(block: Block) -> Iterator[str]:
             yield r"\end{itemize}"
         case _:
             # A float could drift away from the sentence that introduces it.
-            lines = latex.as_latex(block).splitlines()
-            start = next(at for at, line in enumerate(lines) if line.startswith(r"\begin{tabular}"))
             yield rf"\begin{{center}}\small {escape(block.title)}\par\nopagebreak\smallskip"
-            yield from lines[start : lines.index(r"\end{tabular}") + 1]
+            yield from latex.tabular(block)
             yield r"\end{center}"
 
 

@@ -1,4 +1,4 @@
-"""A document as HTML: a fragment for a notebook or a report, or a page of its own."""
+"""A document as HTML: a fragment for a notebook or a report."""
 
 from collections.abc import Iterator
 from html import escape
@@ -41,18 +41,6 @@ def as_html(document: Document) -> str:
         notes = (f'<p class="sumsq-aside">{escape(note)}</p>' for note in document.notes)
         lines += ["<section>", "<h4>Notes</h4>", *notes, "</section>"]
     return "\n".join([*lines, "</div>"]) + "\n"
-
-
-def as_page(document: Document) -> str:
-    """A complete page."""
-    return (
-        '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f'<title>{escape(document.title)}</title>\n<link rel="icon" href="data:,">\n'
-        "<style>body { max-width: 46em; margin: 1em auto; padding: 0 1em; "
-        "font-family: system-ui, sans-serif; }</style>\n"
-        f"</head>\n<body>\n{as_html(document)}</body>\n</html>\n"
-    )
 
 
 def _unbroken(line: str) -> str:

@@ -1,5 +1,6 @@
 """The look that all figures share. It is set on each artist, so no global setting is touched."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -101,3 +102,12 @@ def captioned(figure: "Figure", sentences: Iterable[str]) -> "Figure":
     figure.supxlabel(caption, x=margin / width, ha="left", **plain(CAPTION, "#444444"))
     figure.set_figheight(figure.get_figheight() + text.height([caption], CAPTION))
     return figure
+
+
+def take_caption(figure: "Figure") -> str:
+    """Undo `captioned`, and give the caption as one line."""
+    caption = figure.get_supxlabel()
+    figure.supxlabel("").set_in_layout(False)
+    figure.set_figheight(figure.get_figheight() - text.height([caption], CAPTION))
+    # A line that broke after a hyphen lost no space.
+    return re.sub(r"(?<=\w-)\n", "", caption).replace("\n", " ")

@@ -12,8 +12,10 @@ from sumsq.plots import captions, text
 from sumsq.plots.canvas import BLUE, GUIDE, captioned, name_axes, new_figure, styled
 from sumsq.plots.text import SMALL, plain, wrapped
 from sumsq.tables import Table
+from sumsq.tables.apa import scale_of
 from sumsq.tables.content import Content, Row
-from sumsq.tables.numbers import Scale, p_clause, percent
+from sumsq.tables.numbers import p_clause, percent
+from sumsq.tables.table import content_of
 from sumsq.words import label
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ class Entry:
 
 def plot_forest(table: Table) -> "Figure":
     """Each estimate with the table's own interval and p, beside a line at zero."""
-    content = table._content
+    content = content_of(table)
     ROWS.check(len(table), "This table has")
     entries = list(_entries(content))
     rows = {at: each.row for at, each in enumerate(entries) if each.row}
@@ -59,7 +61,7 @@ def plot_forest(table: Table) -> "Figure":
 
 def _entries(content: Content) -> Iterator[Entry]:
     keys, group = content.key_names, None
-    split = len(keys) - (2 if keys[-2:] == ["first", "second"] else 1)
+    split = len(keys) - (2 if content.paired else 1)
     for row in content.rows():
         if content.kind == "coef" and row["term"] == "Intercept":
             continue
@@ -76,7 +78,7 @@ def _entries(content: Content) -> Iterator[Entry]:
 def _numbers(row: Row) -> str:
     if row["estimate"] is None:
         return "not estimable"
-    show = Scale.for_sentence(row["estimate"], row["se"])
+    show = scale_of(row)
     if row["ci_low"] is None:
         return f"{show(row['estimate'])}, no interval"
     p = "" if row.get("p") is None else f", {p_clause(row['p'])}"

@@ -1,13 +1,12 @@
 """Figures as pictures inside the page, with captions as text that wraps on a phone."""
 
-import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import TYPE_CHECKING
 
 from sumsq.models.linear import LinearModel
-from sumsq.plots import Kind, default_kind, plot_fit, plot_forest, text
+from sumsq.plots import Kind, default_kind, plot_fit, plot_forest, take_caption
 from sumsq.report.analysis import Analysis
 from sumsq.report.blocks import Missing, Picture, attempt
 from sumsq.report.follow_ups import LEVEL, FollowUp
@@ -68,7 +67,7 @@ def forest(follow_up: FollowUp) -> Iterator[Picture | Missing]:
         if isinstance(figure, Missing):
             yield figure
         else:
-            _take_caption(figure)
+            take_caption(figure)
             yield _picture(figure, alt, f"{pairs.title}, as in the table above. {pairs.notes[0]}")
 
 
@@ -78,7 +77,7 @@ def _of_fit(analysis: Analysis, kind: Kind) -> Picture | Missing:
     figure = attempt(part, plot_fit, analysis.model, kind, [], [], None, None, LEVEL)
     if isinstance(figure, Missing):
         return figure
-    return _picture(figure, alt, f"{name}. {_take_caption(figure)}")
+    return _picture(figure, alt, f"{name}. {take_caption(figure)}")
 
 
 def _picture(figure: "Figure", alt: str, caption: str) -> Picture:
@@ -87,12 +86,3 @@ def _picture(figure: "Figure", alt: str, caption: str) -> Picture:
     figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
     address = f"data:image/png;base64,{b64encode(image.getvalue()).decode()}"
     return Picture(address, round(figure.get_figwidth() * _SCREEN_PIXELS_PER_INCH), alt, caption)
-
-
-def _take_caption(figure: "Figure") -> str:
-    """Remove the caption from the figure, and give it as one line."""
-    caption = figure.get_supxlabel()
-    figure.supxlabel("").set_in_layout(False)
-    figure.set_figheight(figure.get_figheight() - text.height([caption], text.CAPTION))
-    # A line that broke after a hyphen lost no space.
-    return re.sub(r"(?<=\w-)\n", "", caption).replace("\n", " ")

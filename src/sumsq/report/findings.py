@@ -11,8 +11,9 @@ from sumsq.report.blocks import Block, Caution, Finding, Paragraph
 from sumsq.report.sizes import size_sentences
 from sumsq.report.terms import Effect, is_significant, names, stands_alone
 from sumsq.tables import Table
+from sumsq.tables.apa import f_evidence
 from sumsq.tables.content import Row
-from sumsq.tables.numbers import ALPHA, f_clause, p_clause, proportion
+from sumsq.tables.numbers import ALPHA, proportion
 from sumsq.words import counted, listing
 
 _MOST_IN_FULL = 7
@@ -54,7 +55,7 @@ def _findings_of(analysis: Analysis, effect: Effect) -> Iterator[Finding]:
         claim = _claim(analysis, effect, significant)
         if len(effect.rows) > 1:
             claim = f"in the {row['stratum']} stratum, {claim}"
-        yield Finding(f"{claim[0].upper()}{claim[1:]}.", _evidence(row), details, significant)
+        yield Finding(f"{claim[0].upper()}{claim[1:]}.", f_evidence(row), details, significant)
 
 
 def _details(analysis: Analysis, effect: Effect) -> Iterator[str]:
@@ -100,13 +101,6 @@ def _statement(analysis: Analysis, effect: Effect) -> str:
         differences = f"the differences in {response} between levels of {subject}"
         return f"{differences} depended on {names(others)}"
     return f"the {analysis.mean} differed between levels of {subject}"
-
-
-def _evidence(row: Row) -> str:
-    parts = [f_clause(row["f"], row["df"], row["df_error"], decimals=2), p_clause(row["p"])]
-    if row["partial_eta2"] is not None:
-        parts.append(f"η²p = {proportion(row['partial_eta2'], 2)}")
-    return ", ".join(parts)
 
 
 def _other_terms(

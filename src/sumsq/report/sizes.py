@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from sumsq.report.analysis import Analysis
 from sumsq.report.follow_ups import LEVEL, FollowUp
 from sumsq.report.terms import Effect, is_significant
-from sumsq.tables import Table
+from sumsq.tables import Table, apa
 from sumsq.tables.content import Row
-from sumsq.tables.numbers import Scale, percent
 from sumsq.words import counted, label, listing
 
 _MOST_GROUPS = 4
@@ -143,17 +142,11 @@ def _higher_first(pair: Row) -> Row:
     return pair | negated | {"first": pair["second"], "second": pair["first"]}
 
 
-def _scale(row: Row) -> Scale:
-    return Scale.for_sentence(row["estimate"], row["se"])
-
-
 def _number(row: Row, *, signed: bool = False) -> str:
-    text = _scale(row)(row["estimate"])
+    text = apa.scale_of(row)(row["estimate"])
     return f"+{text}" if signed and float(text) > 0 else text
 
 
 def _interval(row: Row) -> str:
-    if row["ci_low"] is None:
-        return ""
-    write = _scale(row)
-    return f", {percent(LEVEL)} CI [{write(row['ci_low'])}, {write(row['ci_high'])}]"
+    interval = apa.interval(row, LEVEL)
+    return interval and f", {interval}"

@@ -7,6 +7,7 @@ from sumsq.report.blocks import Block, Html, Missing, Passage, attempt
 from sumsq.tables import Table
 from sumsq.tables.display import display
 from sumsq.tables.html import as_html
+from sumsq.tables.table import content_of
 
 Result = Table | Missing
 
@@ -20,7 +21,7 @@ def shown(
     """
     if isinstance(table, Missing):
         return table
-    content = table._content
+    content = content_of(table)
     content = replace(
         content,
         columns={name: content.columns[name] for name in only or table.columns if name in table},

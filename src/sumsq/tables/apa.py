@@ -39,7 +39,10 @@ def sentences(content: Content) -> str:
 
 def findings(content: Content) -> list[str]:
     """'seat: F(2, 25) = 1.408, p = .263' for each term of a short table of F tests."""
-    rows = list(islice(_f_tests(content), _MOST_FINDINGS + 1)) if content.kind == "anova" else []
+    # Among many outcomes a p means little without its q, which the table already has beside it.
+    if content.kind != "anova" or "q" in content.result_names:
+        return []
+    rows = list(islice(_f_tests(content), _MOST_FINDINGS + 1))
     if len(rows) > _MOST_FINDINGS:
         return []
     keys = content.key_names
@@ -65,17 +68,21 @@ def _f_tests(content: Content) -> Iterator[Row]:
 def _f_sentences(content: Content) -> Iterator[str]:
     for row in _f_tests(content):
         subject, named = _f_subject(row, content.key_names)
-        parts = [
-            f"{subject} {_f_verdict(row)}",
-            f_clause(row["f"], row["df"], row["df_error"], decimals=2),
-            p_clause(row["p"]),
-        ]
-        for name, symbol in (("p_permutation", "permutation p"), ("q", "q")):
-            if _has(row, name):
-                parts.append(p_clause(row[name], symbol))
-        if share := next((name for name in _SHARES if _has(row, name)), None):
-            parts.append(f"{_SHARES[share]} = {proportion(row[share], 2)}")
+        # A factor among the keys may be called q or r2.
+        results = {name: row[name] for name in content.result_names}
+        parts = [f"{subject} {_f_verdict(results)}", f_evidence(results)]
         yield _sentence(content, row, named, parts)
+
+
+def f_evidence(row: Row) -> str:
+    """'F(2, 25) = 1.41, p = .263, η²p = .10'."""
+    parts = [f_clause(row["f"], row["df"], row["df_error"], decimals=2), p_clause(row["p"])]
+    for name, symbol in (("p_permutation", "permutation p"), ("q", "q")):
+        if _has(row, name):
+            parts.append(p_clause(row[name], symbol))
+    if share := next((name for name in _SHARES if _has(row, name)), None):
+        parts.append(f"{_SHARES[share]} = {proportion(row[share], 2)}")
+    return ", ".join(parts)
 
 
 def _f_subject(row: Row, keys: list[str]) -> tuple[str, tuple[str, ...]]:
@@ -105,9 +112,8 @@ def _verdict(p: float) -> str:
 
 
 def _contrast_sentences(content: Content) -> Iterator[str]:
-    paired = content.key_names[-2:] == ["first", "second"]
     for row in _estimates(content):
-        if paired:
+        if content.paired:
             subject = f"the difference between {label(row['first'])} and {label(row['second'])}"
             yield _t_sentence(content, row, subject, "difference", ("first", "second"))
         else:
@@ -126,7 +132,9 @@ def _coef_sentences(content: Content) -> Iterator[str]:
 
 def _means_sentences(content: Content) -> Iterator[str]:
     # Slopes come in the same kind of table as means; only the name of the method tells them apart.
-    noun = "slope" if content.method and "slope" in content.method.name.lower() else "mean"
+    # What follows its first comma may name a column.
+    method = content.method.name.partition(",")[0] if content.method else ""
+    noun = "slope" if "slope" in method.lower() else "mean"
     for row in _estimates(content):
         estimate, *precision = _estimate_parts(row, content.level)
         yield _sentence(content, row, (), [f"the estimated {noun} was {estimate}", *precision])
@@ -156,14 +164,22 @@ def _t_sentence(
 
 def _estimate_parts(row: Row, level: float | None) -> list[str]:
     """The estimate, then its standard error and interval where it has them."""
-    write = Scale.for_sentence(row["estimate"], row.get("se"))
-    parts = [write(row["estimate"])]
-    if _has(row, "se"):
-        parts.append(f"SE = {write(row['se'])}")
-    if _has(row, "ci_low", "ci_high"):
-        name = "CI" if level is None else f"{percent(level)} CI"
-        parts.append(f"{name} [{write(row['ci_low'])}, {write(row['ci_high'])}]")
-    return parts
+    write = scale_of(row)
+    error = f"SE = {write(row['se'])}" if _has(row, "se") else ""
+    return list(filter(None, [write(row["estimate"]), error, interval(row, level)]))
+
+
+def scale_of(row: Row) -> Scale:
+    """How a sentence writes the row's estimate, standard error and interval."""
+    return Scale.for_sentence(row["estimate"], row.get("se"))
+
+
+def interval(row: Row, level: float | None) -> str:
+    """'95% CI [0.06, 0.57]', or '' for a row that has none."""
+    if not _has(row, "ci_low", "ci_high"):
+        return ""
+    write, name = scale_of(row), "CI" if level is None else f"{percent(level)} CI"
+    return f"{name} [{write(row['ci_low'])}, {write(row['ci_high'])}]"
 
 
 def _sentence(content: Content, row: Row, named: tuple[str, ...], parts: list[str]) -> str:

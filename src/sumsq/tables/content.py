@@ -18,10 +18,11 @@ _ROWS_AT_A_TIME = 10_000
 class Method:
     """How a table was computed: the sentences that suit it, their method and the interval level.
 
-    `name` is a phrase such as "Type II sums of squares" or "Tukey-adjusted".
+    `name` is a phrase such as "Type II sums of squares" or "Tukey-adjusted". The columns of a
+    "matrix" are named by the user, so one called `p` is shown as plain numbers.
     """
 
-    kind: Literal["anova", "contrast", "coef", "means", "other"]
+    kind: Literal["anova", "contrast", "coef", "means", "matrix", "other"]
     name: str
     level: float | None = None
 
@@ -42,6 +43,15 @@ class Content:
     @property
     def key_names(self) -> list[str]:
         return list(self.columns)[: self.keys]
+
+    @property
+    def result_names(self) -> list[str]:
+        return list(self.columns)[self.keys :]
+
+    @property
+    def paired(self) -> bool:
+        """Whether each row is the difference between a `first` and a `second`."""
+        return self.key_names[-2:] == ["first", "second"]
 
     @property
     def kind(self) -> str:

@@ -11,6 +11,8 @@ from sumsq.words import counted, label, printable
 
 _MOST_ROWS = 60
 _ROWS_AT_EACH_END = 10
+_MOST_RESULTS = 16
+_RESULTS_AT_EACH_END = 4
 _GAP = "..."
 
 
@@ -34,22 +36,36 @@ class Display:
 
 
 def display(content: Content, *, abridge: bool = False) -> Display:
-    """Lay `content` out. With `abridge`, a long table keeps only its first and last rows."""
-    abridge = abridge and len(content) > _MOST_ROWS
+    """Lay `content` out. With `abridge`, a long or wide table keeps only its ends."""
+    long = abridge and len(content) > _MOST_ROWS
+    hidden = _middle_results(content) if abridge else set()
     values = {
-        name: _ends(column) if abridge else plain(column)
+        name: _ends(column) if long else plain(column)
         for name, column in content.columns.items()
-        if not (len(content) and _is_empty(column))
+        if name not in hidden and not (len(content) and _is_empty(column))
     }
     columns = _shown(content, values)
     notes = [printable(note) for note in content.notes]
-    if abridge:
+    if hidden:
+        before = values.keys() & list(content.columns)[: content.keys + _RESULTS_AT_EACH_END]
+        gap = [_GAP] * (2 * _ROWS_AT_EACH_END if long else len(content))
+        columns.insert(len(before), Shown(_GAP, gap, numeric=True))
+        notes.insert(0, _abridged_note(_RESULTS_AT_EACH_END, len(content.result_names), "column"))
+    if long:
         columns = [_with_gap(column) for column in columns]
-        notes.insert(0, _abridged_note(len(content)))
+        notes.insert(0, _abridged_note(_ROWS_AT_EACH_END, len(content), "row"))
     breaks: frozenset[int] = frozenset()
     if content.keys > 1 and next(iter(values), None) == "stratum":
         columns[0], breaks = _grouped(columns[0])
     return Display(printable(content.title), columns, breaks, notes)
+
+
+def _middle_results(content: Content) -> set[str]:
+    """The columns that a wide table can lose. A single row keeps all, as it prints as a list."""
+    names = content.result_names
+    if len(names) <= _MOST_RESULTS or len(content) == 1:
+        return set()
+    return set(names[_RESULTS_AT_EACH_END:-_RESULTS_AT_EACH_END])
 
 
 def _is_empty(column: Column) -> bool:
@@ -65,9 +81,9 @@ def _with_gap(column: Shown) -> Shown:
     return replace(column, cells=[*head, _GAP, *tail])
 
 
-def _abridged_note(rows: int) -> str:
+def _abridged_note(shown: int, total: int, noun: str) -> str:
     return (
-        f"Showing the first and last {_ROWS_AT_EACH_END} of {counted(rows, 'row')}; "
+        f"Showing the first and last {shown} of {counted(total, noun)}; "
         "a saved or exported table has them all."
     )
 
@@ -77,12 +93,11 @@ def _shown(content: Content, values: Mapping[str, list[Any]]) -> list[Shown]:
     numeric = {
         name: cells for name, cells in values.items() if name not in keys and _numeric(cells)
     }
-    named_by_user = _is_matrix(content)
     columns = []
     for name, cells in values.items():
         header = name
         write: vocabulary.Formatter = _as_label
-        if name in numeric and named_by_user:
+        if name in numeric and content.kind == "matrix":
             write = Scale.of(cells)
         elif name in numeric:
             header = vocabulary.header(name, numeric, content.level)
@@ -93,12 +108,6 @@ def _shown(content: Content, values: Mapping[str, list[Any]]) -> list[Shown]:
 
 def _numeric(values: Sequence[object]) -> bool:
     return set(map(type, values)) <= {int, float, type(None)}
-
-
-def _is_matrix(content: Content) -> bool:
-    """Whether this is a design matrix, where a column named `p` is a predictor like any other."""
-    results = {"estimate", "fitted", "df_error", "power"}
-    return not content.keys and len(content) > 1 and results.isdisjoint(content.columns)
 
 
 def _as_label(value: object) -> str:

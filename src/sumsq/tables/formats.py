@@ -4,7 +4,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from sumsq.errors import OptionError
@@ -59,9 +59,9 @@ def _finite(value: object) -> object:
 
 
 def _page(content: Content) -> str:
-    from sumsq.tables.html import as_page
+    from sumsq.tables.html import page
 
-    return as_page(display(content))
+    return page(content.title, html(content))
 
 
 def _workbook(content: Content) -> bytes:
@@ -89,13 +89,22 @@ _BY_SUFFIX: dict[str, Callable[[Content], str | bytes]] = {
 }
 
 
-def save(content: Content, path: str | os.PathLike[str], inputs: tuple[Path, ...]) -> None:
+def known_suffix(
+    path: str | os.PathLike[str], suffixes: Collection[str], otherwise: str = ""
+) -> str:
+    """The suffix of `path`, which must be among `suffixes`. `otherwise` is a further remedy."""
     suffix = Path(path).suffix.lower()
-    if suffix not in _BY_SUFFIX:
+    if suffix not in suffixes:
+        remedies = [listing(suffixes, most=len(suffixes), last="or"), otherwise]
         raise OptionError(
             f"Cannot tell what format to save {quoted(Path(path).name)} in. "
-            f"End the name with {listing(_BY_SUFFIX, most=len(_BY_SUFFIX), last='or')}."
+            f"End the name with {', or '.join(filter(None, remedies))}."
         )
+    return suffix
+
+
+def save(content: Content, path: str | os.PathLike[str], inputs: tuple[Path, ...]) -> None:
+    suffix = known_suffix(path, _BY_SUFFIX)
     write_whole(path, _BY_SUFFIX[suffix](content), inputs=inputs)
     if suffix in (".csv", ".tsv"):
         for note in content.notes:

@@ -3,6 +3,7 @@
 from html import escape
 
 from sumsq.tables.display import Display
+from sumsq.words import printable
 
 # Colours are inherited, so that the table suits light and dark notebooks alike.
 _STYLE = """\
@@ -37,14 +38,15 @@ def as_html(table: Display, *, style: bool = True) -> str:
     return "\n".join(lines) + "\n"
 
 
-def as_page(table: Display) -> str:
-    """A complete document."""
+def page(title: str, body: str, *, width: str = "none") -> str:
+    """A complete document around fragments that carry their own style."""
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f'<title>{escape(table.title)}</title>\n<link rel="icon" href="data:,">\n'
-        f"<style>\nbody {{ margin: 1.5em; font-family: system-ui, sans-serif; }}\n{_STYLE}\n"
-        f"</style>\n</head>\n<body>\n{as_html(table, style=False)}</body>\n</html>\n"
+        f'<title>{escape(printable(title))}</title>\n<link rel="icon" href="data:,">\n'
+        f"<style>body {{ max-width: {width}; margin: 1em auto; padding: 0 1em; "
+        "font-family: system-ui, sans-serif; }</style>\n"
+        f"</head>\n<body>\n{body}</body>\n</html>\n"
     )
 
 

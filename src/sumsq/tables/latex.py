@@ -47,12 +47,22 @@ _SPECIAL = re.compile(
 
 def as_latex(table: Display) -> str:
     """A `table` float with the title as its caption and the notes beneath."""
-    alignment = "".join("r" if column.numeric else "l" for column in table.columns)
     lines = [
         r"\begin{table}[htbp]",
         r"\centering",
         rf"\caption{{{escape(table.title)}}}",
         r"\smallskip",
+        *tabular(table),
+        *_notes(table),
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def tabular(table: Display) -> list[str]:
+    """The lines of the grid alone."""
+    alignment = "".join("r" if column.numeric else "l" for column in table.columns)
+    return [
         rf"\begin{{tabular}}{{{alignment or 'l'}}}",
         r"\toprule",
         " & ".join(escape(column.header) for column in table.columns) + r" \\",
@@ -60,10 +70,7 @@ def as_latex(table: Display) -> str:
         *_body(table),
         r"\bottomrule",
         r"\end{tabular}",
-        *_notes(table),
-        r"\end{table}",
     ]
-    return "\n".join(lines) + "\n"
 
 
 def _body(table: Display) -> list[str]:

@@ -8,13 +8,13 @@ from sumsq.tables.text import padded, width
 
 _MARKUP = re.compile(r"[\\`*_\[\]|$~^]")
 # What would open a heading, a list or a rule at the start of a paragraph.
-BLOCK_MARK = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+#=]))")
+_BLOCK_MARK = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+#=]))")
 
 
 def as_markdown(table: Display) -> str:
     """The title in bold, a pipe table, and a paragraph for each note."""
     title = escape(table.title.strip())
-    notes = (BLOCK_MARK.sub(r"\1\\", escape(note.strip())) for note in table.notes)
+    notes = map(paragraph, table.notes)
     rows = zip(*map(_lines, table.columns), strict=True)
     grid = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
     return "\n\n".join(filter(None, [title and f"**{title}**", grid, *notes])) + "\n"
@@ -25,6 +25,11 @@ def _lines(column: Shown) -> list[str]:
     header, *body = padded(replace(column, header=escape(column.header), cells=cells), least=3)
     dashes = "-" * (width(header) - 1)
     return [header, f"{dashes}:" if column.numeric else f":{dashes}", *body]
+
+
+def paragraph(text: str) -> str:
+    """`text` escaped to stand at the start of a line."""
+    return _BLOCK_MARK.sub(r"\1\\", escape(text.strip()))
 
 
 def escape(text: str) -> str:

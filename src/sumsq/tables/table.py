@@ -130,7 +130,7 @@ class Table:
         return as_pandas(self._content)
 
     def to_text(self) -> str:
-        """The table as it prints, but with every row however many there are."""
+        """The table as it prints, but with every row and column however many there are."""
         return formats.text(self._content)
 
     def to_markdown(self) -> str:
@@ -187,3 +187,8 @@ class Table:
         table = copy.copy(self)
         table._inputs = tuple(path.absolute() for path in paths)
         return table
+
+
+def content_of(table: Table) -> Content:
+    """What a table holds, for the parts of sumsq that draw it in their own way."""
+    return table._content

@@ -23,6 +23,18 @@ def as_text(table: Display, findings: Sequence[str] = ()) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if any(block))
 
 
+def wrapped(text: str, columns: int, indent: int = 0, hanging: int = 0) -> str:
+    """Lines that break only at spaces, so that no label or number is cut."""
+    return textwrap.fill(
+        text,
+        columns,
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (indent + hanging),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
 def width(text: str) -> int:
     """The terminal cells that `text` fills."""
     return len(text) if text.isascii() else sum(map(_character_width, text))
@@ -65,10 +77,4 @@ def _grid(columns: Sequence[Sequence[str]], breaks: frozenset[int], span: int) -
 
 def _notes(notes: Sequence[str], span: int) -> list[str]:
     narrowest, widest = _NOTE_WIDTHS
-    wrapper = textwrap.TextWrapper(
-        min(max(span, narrowest), widest),
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return [wrapper.fill(note) for note in notes]
+    return [wrapped(note, min(max(span, narrowest), widest), hanging=2) for note in notes]
