@@ -72,3 +72,22 @@ def test_type_two_is_explained_where_type_three_is_undefined():
     data = {"a": list("pq") * 4, "x": [-4, -3, -2, -1, 1, 2, 3, 4], "y": [1, 4, 2, 8, 5, 7, 3, 9]}
     fit = sq.fit("y ~ a * I(1 / x)", data)
     assert fit.explain().steps["f"] == pytest.approx(fit.anova()["f"][:3])
+
+
+@pytest.mark.parametrize(
+    ("options", "type"), [({"vcov": "HC3"}, 1), ({"vcov": "welch"}, 1), ({"cluster": "k"}, 2)]
+)
+def test_a_robust_test_of_the_least_squares_hypothesis_shows_it(unbalanced, blocks, options, type):
+    data = unbalanced()
+    data["k"] = np.arange(len(data["y"])) % 15
+    plain, robust = (
+        blocks(sq.fit("y ~ a * b", data, **each).explain("b", type=type), "The test of b")
+        for each in ({}, options)
+    )
+    assert "according to their counts" in plain[3]["text"]
+    assert robust[:4] == plain[:4]
+
+
+def test_robust_type_two_is_said_to_use_the_covariance(unbalanced, prose):
+    text = prose(sq.fit("y ~ a * b", unbalanced(), vcov="HC3").explain("b"))
+    assert "Type II weights the cells by the estimated covariance" in text

@@ -9,6 +9,7 @@ from sumsq.errors import OptionError, SumsqError, suggest
 from sumsq.explain.comparisons import Comparer, Comparison
 from sumsq.explain.document import Block, Section, document, section
 from sumsq.explain.explanation import Explanation
+from sumsq.explain.families import account_of
 from sumsq.explain.hypotheses import Hypotheses
 from sumsq.explain.regression import regression_sections
 from sumsq.explain.steps import steps_table
@@ -18,7 +19,6 @@ from sumsq.inference.anova import term_notes
 from sumsq.inference.terms import TYPE_NAMES, TermTest, require_testable, term_tests
 from sumsq.models.estimates import Model
 from sumsq.models.linear import LinearModel
-from sumsq.models.mixed.model import MixedModel
 from sumsq.tables import Table
 from sumsq.words import counted, quoted
 
@@ -76,7 +76,7 @@ def _test_sections(
         return
     method = how_tested(model, type, compared=bool(comparisons))
     yield section(f"How each term is tested ({TYPE_NAMES[type]})", method)
-    by_counts = not isinstance(model, MixedModel) and rows[0].stratum.estimates.classical is None
+    by_counts = account_of(model).by_counts
     hypotheses = {row.stratum: Hypotheses(row.stratum, type, point, by_counts) for row in rows}
     for at, row in enumerate(rows[:_MOST_WORKED]):
         comparison = comparisons[at] if comparisons else None

@@ -25,7 +25,7 @@ _ROWS_IN_FULL, _ROWS_IF_ABRIDGED = 10, 6
 _TABLE_WIDTH = 80
 
 
-def rows_at_hand(model: Model) -> Rows | None:
+def short_rows(model: Model) -> Rows | None:
     """Every row, if reading them again costs next to nothing."""
     source = model.dataset.source
     if isinstance(source, str) or isinstance(model, RepeatedModel):

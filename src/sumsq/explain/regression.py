@@ -11,14 +11,12 @@ from sumsq.design.coding import CodedDesign, Coding, Coefficients
 from sumsq.errors import LimitError, ModelError
 from sumsq.explain import design_rows
 from sumsq.explain.document import Block, Section, definitions, equation, section
+from sumsq.explain.families import account_of
 from sumsq.explain.meanings import Meanings
 from sumsq.explain.wording import number, typed
 from sumsq.inference.coefficients import pseudoinverse
 from sumsq.models.estimates import Model
 from sumsq.models.linear import LinearModel
-from sumsq.models.mixed.model import MixedModel
-from sumsq.models.repeated.model import RepeatedModel
-from sumsq.models.strata import StrataModel
 from sumsq.summary.revisit import Rows
 from sumsq.words import counted, listing
 
@@ -75,22 +73,18 @@ def _regression(model: Model, coding: Coding) -> _Regression | None:
     except (LimitError, ModelError):
         return None
     coded = CodedDesign(model.design, coding)
-    return _Regression(model, coded, coded.solved(null), design_rows.rows_at_hand(model))
+    return _Regression(model, coded, coded.solved(null), design_rows.short_rows(model))
 
 
 def _statement(model: Model) -> Iterator[Block]:
-    dataset, grouped = model.dataset, isinstance(model, MixedModel | StrataModel)
+    dataset, account = model.dataset, account_of(model)
     yield f"The formula {typed(dataset.formula)} stands for a regression:"
-    yield equation("y", "Xβ + Zu + e" if grouped else "Xβ + e")
+    yield equation("y", account.right_side)
     text = (
         f"Here y holds the {dataset.n:,} values of {dataset.response}, the design matrix X has a "
         "row for each of them and a column for each coefficient in β, and e holds the errors."
     )
-    if grouped:
-        text += " Z says which groups each row is in, and u holds the groups' random effects."
-    if isinstance(model, RepeatedModel):
-        text += " The errors of one subject may be correlated, and the tests allow for that."
-    yield text
+    yield f"{text} {account.errors}".rstrip()
 
 
 def _design(regression: _Regression) -> Iterator[Block]:
@@ -126,8 +120,11 @@ def _columns(coded: CodedDesign) -> Iterator[str]:
 
 def _solution(regression: _Regression) -> Iterator[Block]:
     model, aliased = regression.model, regression.solved.aliased
-    if isinstance(model, LinearModel | RepeatedModel):
+    kind = account_of(model).least_squares
+    if kind == "ordinary":
         yield from _least_squares(regression)
+    elif kind is None:
+        yield f"The estimate b of β is that of {model.described}."
     else:
         yield (
             "Rows of one group may be correlated, so ordinary least squares is generalised. With V "

@@ -5,23 +5,16 @@ from collections.abc import Iterator
 
 from sumsq.explain.comparisons import Comparison, Fitted
 from sumsq.explain.document import Block, definitions, equation
+from sumsq.explain.families import account_of
 from sumsq.explain.hypotheses import Hypotheses
 from sumsq.explain.wording import conclusion, number, ratio, verdict
 from sumsq.formula.terms import members
 from sumsq.inference.terms import TermTest
 from sumsq.inference.testing import Test
 from sumsq.models.estimates import Model
-from sumsq.models.linear import LinearModel
-from sumsq.models.mixed.model import MixedModel
 from sumsq.models.repeated.model import RepeatedModel
-from sumsq.models.strata import StrataModel
 from sumsq.words import counted
 
-_WALD = (
-    "Each row is a Wald test instead. Write its hypothesis as Lβ = 0, and let C be the estimated "
-    "covariance of b. Then W = (Lb)′(LCL′)⁻¹(Lb) measures how far the estimates are from the "
-    "hypothesis, in squared standard errors."
-)
 _ADJUSTED_FOR = {
     1: "Type I adds each term to those before it.",
     2: "Type II adds each term to all those that do not contain it.",
@@ -41,57 +34,9 @@ def how_tested(model: Model, type: int, *, compared: bool) -> Iterator[Block]:
         )
         yield equation("F", "((SSr − SSc) / (kc − kr)) / (SSc / (n − kc))")
     else:
-        yield from _instead(model)
+        yield from account_of(model).tests
     if len(model.dataset.formula.fixed.terms) > 1:
         yield _ADJUSTED_FOR[type]
-
-
-def _instead(model: Model) -> Iterator[str]:
-    if isinstance(model, RepeatedModel):
-        yield (
-            "One subject's rows are not independent, so there is no single residual to test every "
-            "term against. A between-subject term is tested on the subjects' averages. A term with "
-            "a within factor is tested on contrasts within each subject, against how much those "
-            "contrasts vary between subjects beyond what the model explains."
-        )
-    elif isinstance(model, StrataModel):
-        yield (
-            "Error() splits the variation into strata: between the groups that it names, and "
-            "within them. The regression is fitted in each stratum separately, and a term is "
-            "tested against the residual of the stratum that it lies in."
-        )
-    elif isinstance(model, MixedModel):
-        yield (
-            "A mixed model has several sources of error, so its F is not a ratio of residual sums "
-            f"of squares, and its total does not split into parts for the terms. {_WALD}"
-        )
-        yield (
-            f"C follows from the estimated variances, and the {model.ddf.title()} approximation "
-            "gives error df that allow for those variances being estimates."
-        )
-    elif isinstance(model, LinearModel):
-        yield (
-            "Comparing residual sums of squares assumes independent errors of one variance, and "
-            f"this fit does not assume that. {_WALD}"
-        )
-        yield _covariance(model)
-
-
-def _covariance(model: LinearModel) -> str:
-    if model.cluster:
-        return (
-            f"C is the CR1 sandwich estimate, which lets the errors within a level of "
-            f"{model.cluster} be correlated. The error df are the number of clusters less 1."
-        )
-    if model.vcov == "welch":
-        return (
-            "C uses each cell's own variance. The divisor of W and the error df are Welch's "
-            "(Johansen's, beyond one factor), and allow for those variances being estimates."
-        )
-    return (
-        f"C is the {model.vcov} sandwich estimate, which takes each row's variance from its own "
-        "squared residual. The error df are the usual residual df."
-    )
 
 
 def compared_models(comparison: Comparison) -> Iterator[Block]:
@@ -163,7 +108,8 @@ def _own_error(model: Model, row: TermTest) -> Iterator[Block]:
 
 def _error_name(model: Model, row: TermTest) -> str:
     if not isinstance(model, RepeatedModel):
-        return f"the residual SS of the stratum {row.stratum.name}"
+        stratum = row.stratum.name
+        return f"the residual SS of the stratum {stratum}" if stratum else "the residual SS"
     design = model.design
     within = design.layout.terms[design.labels.index(row.term)] & model.within_factors
     names = ":".join(design.variables[at].label for at in members(within))
