@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import sumsq as sq
+from sumsq.models.estimates import Model
 
 NOISE = np.tile([-1.0, 0.0, 1.0], 4)
 
@@ -68,6 +69,36 @@ def test_dropped_rows_are_in_the_findings_the_design_and_the_methods(report, tri
 
 
 @pytest.mark.parametrize(
+    ("formula", "change", "words"),
+    [
+        ("y ~ a", {"y": np.r_[np.nan, NOISE[1:]]}, "Dropped 1 of 12 rows"),
+        ("y ~ a", {"w": np.r_[0, np.ones(11)]}, "Dropped 1 row with zero weight"),
+        ("y ~ a * b", {"b": list("uuuvvvuuuuuu")}, "a × b has 1 empty cell"),
+        ("y ~ a + (1 | g)", {"g": np.repeat(list("ABCD"), 3)}, "The fit is singular"),
+        ("y ~ a", {"y": np.repeat([1.0, 2.0], 6)}, "The model fits the data exactly"),
+    ],
+)
+def test_a_grave_note_reaches_the_findings(report, formula, change, words):
+    data = {"a": np.repeat(["p", "q"], 6), "y": NOISE, "w": np.ones(12)} | change
+    text = report(sq.fit(formula, data, weights="w"))["findings"]
+    assert words in text
+    assert "precision weights" not in text
+
+
+@pytest.mark.parametrize(
+    ("options", "type", "words"),
+    [
+        ({"vcov": "HC3"}, 1, "The hypotheses were those of least squares."),
+        ({"cluster": "id"}, 2, "The hypotheses were those of least squares."),
+        ({"vcov": "HC3"}, 2, "were weighted by the estimated covariance."),
+        ({"vcov": "HC3"}, 3, "HC3 robust standard errors. Terms that interact"),
+    ],
+)
+def test_the_methods_say_what_a_robust_test_is_of(report, trial, options, type, words):
+    assert words in report(sq.fit("y ~ arm * x", trial, **options), type=type)["methods"]
+
+
+@pytest.mark.parametrize(
     ("name", "phrase"),
     [
         ("factorial", "F tests on Type II sums of squares"),
@@ -97,3 +128,20 @@ def test_among_many_terms_a_main_effect_hidden_by_an_interaction_keeps_its_cauti
     text = report(sq.fit("y ~ a * b * c * d", data))["findings"]
     assert "between levels of a. Read this with caution: a × b is significant" in text
     assert "Not statistically significant: c, d, a × c" in text
+
+
+def test_a_family_with_no_wording_of_its_own_gets_a_true_default(report, trial):
+    linear = sq.fit("y ~ arm * x", trial)._model
+
+    class Novel(Model):
+        family, method, observation_sd = "novel", "a novel estimator", 1.0
+        dataset, design, estimates = linear.dataset, linear.design, linear.estimates
+
+        def fitted(self, rows):
+            return linear.fitted(rows)
+
+    page = report(sq.Fit(Novel(), "treatment", {}, ()))
+    text = page["methods"]
+    assert "Each row is a Wald test" in page["explanation"]
+    assert "with a novel model" in text
+    assert "Type II F tests, using a novel estimator." in text

@@ -13,11 +13,12 @@ from sumsq.inference.sensitivity import sensitivity_table
 from sumsq.inference.summaries import stats_table
 from sumsq.models.estimates import Model
 from sumsq.report.blocks import attempt
+from sumsq.report.families import Family, family_of
 from sumsq.report.follow_ups import LEVEL, MOST_FOLLOW_UPS, FollowUp, Question, answer, questions
 from sumsq.report.tables import Result
 from sumsq.report.terms import Effect, effects_of, names
 from sumsq.tables import Table
-from sumsq.words import listing
+from sumsq.words import counted, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Analysis:
     """`options` are the fitting call's keywords; `unanswered` are follow-ups past the limit."""
 
     model: Model
+    family: Family
     coding: Coding
     options: Mapping[str, Any]
     inputs: tuple[Path, ...]
@@ -33,7 +35,7 @@ class Analysis:
     effects: Sequence[Effect]
     follow_ups: Sequence[FollowUp]
     unanswered: Sequence[Question]
-    stats: Result
+    stats: Result | None
     coefficients: Result
     checks: Result
     sensitivity: Result
@@ -41,6 +43,27 @@ class Analysis:
     @property
     def response(self) -> str:
         return self.model.dataset.response
+
+    @property
+    def formula(self) -> str:
+        """As it was typed, on one line."""
+        return " ".join(self.model.dataset.formula.text.split())
+
+    @property
+    def name(self) -> str:
+        """The usual name of this analysis."""
+        if self.family.name:
+            return self.family.name
+        if not self.has_factors:
+            return "linear regression" if self.has_covariates else "linear model"
+        return "analysis of covariance" if self.has_covariates else "analysis of variance"
+
+    @property
+    def size(self) -> str:
+        """Such as '28 observations' or '16 subjects'."""
+        if self.family.subjects:
+            return counted(self.family.subjects, "subject")
+        return counted(self.model.dataset.n, "observation")
 
     @property
     def mean(self) -> str:
@@ -76,11 +99,12 @@ def analyse(
     model: Model, coding: Coding, options: Mapping[str, Any], inputs: tuple[Path, ...], type: int
 ) -> Analysis:
     """Only the table of terms may refuse: any other result is replaced by its reason."""
-    anova = anova_table(model, type)
+    anova, family = anova_table(model, type), family_of(model, type)
     effects = effects_of(model.dataset, anova)
     asked = questions(effects)
     return Analysis(
         model,
+        family,
         coding,
         options,
         inputs,
@@ -89,7 +113,7 @@ def analyse(
         effects,
         follow_ups=[answer(model, question) for question in asked[:MOST_FOLLOW_UPS]],
         unanswered=asked[MOST_FOLLOW_UPS:],
-        stats=attempt("The summary of the fit", stats_table, model),
+        stats=attempt("The summary of the fit", stats_table, model) if family.whole_model else None,
         coefficients=attempt("The table of coefficients", coef_table, model, coding, LEVEL),
         checks=attempt("The table of assumption checks", check_table, model),
         sensitivity=attempt("The sensitivity table", sensitivity_table, model, 0),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from sumsq.inference.variances import sphericity_table
-from sumsq.models.repeated.model import RepeatedModel
 from sumsq.report import figures
 from sumsq.report.analysis import Analysis
 from sumsq.report.blocks import Block, Heading, Paragraph, attempt
@@ -23,7 +22,10 @@ _EVIDENCE_OF = {
 }
 _ABOUT_VARIANCE = {"levene", "breusch_pagan"}
 _MANY_ROWS = 1000
-_GRAVE_NOTE = re.compile("^Dropped |empty cell|is singular|fits the data exactly")
+# Notes are plain sentences, so those that qualify the findings are known by their wording.
+_GRAVE_NOTE = re.compile(
+    r"^(Dropped \d|The fit is singular|The model fits the data exactly)| has [\d,]+ empty cells?: "
+)
 
 
 def assumptions(analysis: Analysis) -> Iterator[Block]:
@@ -34,7 +36,7 @@ def assumptions(analysis: Analysis) -> Iterator[Block]:
     yield shown(analysis.checks, model.notes)
     if isinstance(analysis.checks, Table):
         yield from figures.residuals(analysis)
-    if isinstance(model, RepeatedModel):
+    if analysis.family.sphericity:
         yield Heading("Sphericity")
         yield Paragraph("The ANOVA table is corrected whatever the result of Mauchly's test.")
         yield shown(attempt("The test of sphericity", sphericity_table, model), model.notes)
@@ -43,7 +45,7 @@ def assumptions(analysis: Analysis) -> Iterator[Block]:
         if isinstance(analysis.sensitivity, Table):
             yield Paragraph(
                 _fragile_verdicts(analysis)
-                or "No verdict changes under the other analyses that could be made."
+                or "No verdict changes among the analyses in this table."
             )
         yield shown(analysis.sensitivity, model.notes)
 

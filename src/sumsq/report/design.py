@@ -1,4 +1,4 @@
-"""What was analysed: the kind of model, its variables, the rows used, and the raw means."""
+"""What was analysed: the variables, the rows used, and the raw means."""
 
 from collections.abc import Iterator
 
@@ -6,11 +6,6 @@ from sumsq.data.levels import Factor
 from sumsq.data.names import find_column
 from sumsq.design.reference import covariates
 from sumsq.inference.summaries import describe_table
-from sumsq.models.estimates import Model
-from sumsq.models.linear import LinearModel
-from sumsq.models.mixed.model import MixedModel
-from sumsq.models.repeated.model import RepeatedModel
-from sumsq.models.strata import StrataModel
 from sumsq.report.analysis import Analysis
 from sumsq.report.blocks import Block, Facts, Fold, Paragraph
 from sumsq.report.tables import shown
@@ -22,28 +17,6 @@ _MOST_VARIABLES = 12
 _MOST_LEVELS = 12
 _MOST_UNFOLDED_CELLS = 30
 _MOST_CELLS = 200
-_FAMILIES: dict[type[Model], str] = {
-    RepeatedModel: "repeated-measures analysis of variance",
-    StrataModel: "analysis of variance with error strata",
-    MixedModel: "linear mixed model",
-}
-
-
-def kind_of(analysis: Analysis) -> str:
-    """The usual name of this analysis."""
-    if family := _FAMILIES.get(type(analysis.model)):
-        return family
-    if not analysis.has_factors:
-        return "linear regression" if analysis.has_covariates else "linear model"
-    return "analysis of covariance" if analysis.has_covariates else "analysis of variance"
-
-
-def observations(analysis: Analysis) -> str:
-    """Such as '28 observations' or '16 subjects'."""
-    dataset = analysis.model.dataset
-    if isinstance(analysis.model, RepeatedModel):
-        return counted(len(_factor(analysis, analysis.options["subject"])), "subject")
-    return counted(dataset.n, "observation")
 
 
 def design(analysis: Analysis) -> Iterator[Block]:
@@ -60,9 +33,8 @@ def design(analysis: Analysis) -> Iterator[Block]:
 
 
 def _described(analysis: Analysis, cells: Table) -> Iterator[Block]:
-    model = analysis.model
-    yield shown(cells, model.notes, whole=len(cells) <= _MOST_CELLS)
-    if not isinstance(model, LinearModel) or "cluster" in analysis.options:
+    yield shown(cells, analysis.model.notes, whole=len(cells) <= _MOST_CELLS)
+    if not analysis.family.independent_rows:
         yield Paragraph(
             "The SEMs in this table take no account of how the rows are grouped, so do not use "
             "them to compare means."
@@ -111,11 +83,11 @@ def _rows_used(analysis: Analysis) -> Iterator[str]:
     if analysis.from_summaries:
         yield (
             f"The data are {counted(read, 'row')} of means, counts and standard deviations; those "
-            f"used stand for {observations(analysis)}."
+            f"used stand for {analysis.size}."
         )
     elif read == dataset.n:
         yield f"All {counted(read, 'row')} were used."
-    elif isinstance(analysis.model, RepeatedModel):
+    elif analysis.family.subjects:
         yield f"The data have {counted(read, 'row')}."
     else:
         yield f"Of {counted(read, 'row')}, {dataset.n:,} were used."

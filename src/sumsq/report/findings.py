@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from sumsq.formula.syntax import names_in
-from sumsq.models.mixed.model import MixedModel
 from sumsq.report.analysis import Analysis
 from sumsq.report.assumptions import doubts
 from sumsq.report.blocks import Block, Caution, Finding, Paragraph
@@ -124,7 +123,7 @@ def _share_explained(analysis: Analysis) -> Iterator[str]:
     if not isinstance(stats, Table) or not analysis.effects:
         return
     row = stats.row()
-    if isinstance(model, MixedModel):
+    if row.get("r2_marginal") is not None:
         yield (
             f"The fixed terms account for about {row['r2_marginal']:.0%} of the variance in "
             f"{analysis.response} (marginal R²), and together with the random effects for about "

@@ -4,13 +4,7 @@ from collections.abc import Iterator
 
 from sumsq.design.reference import interacting
 from sumsq.inference.contrasts import adjustment_name
-from sumsq.inference.terms import TYPE_NAMES
-from sumsq.models.linear import LinearModel
-from sumsq.models.mixed.model import MixedModel
-from sumsq.models.repeated.model import RepeatedModel
-from sumsq.models.strata import StrataModel
 from sumsq.report.analysis import Analysis
-from sumsq.report.design import kind_of, observations
 from sumsq.report.follow_ups import LEVEL
 from sumsq.tables import Table
 from sumsq.tables.numbers import ALPHA, percent, proportion
@@ -27,93 +21,49 @@ _CHECKS = {
 
 def methods_paragraph(analysis: Analysis) -> str:
     """The model, the data left out, the tests, the follow-ups, the checks and the software."""
-    parts = (_model, _exclusions, _tests, _point, _effect_sizes, _pairs, _other_follow_ups, _checks)
+    parts = (_model, _exclusions, _tests, _pairs, _other_follow_ups, _checks)
     closing = (
         f"The significance level was {proportion(ALPHA, 2)}, and intervals are two-sided "
         f"{percent(LEVEL)} confidence intervals. The analysis used sumsq {__version__} for Python."
     )
-    return " ".join([*(sentence for part in parts for sentence in part(analysis)), closing])
+    sentences = (sentence for part in parts for sentence in part(analysis))
+    return " ".join([*filter(None, sentences), closing])
 
 
 def _model(analysis: Analysis) -> Iterator[str]:
-    dataset, options, kind = analysis.model.dataset, analysis.options, kind_of(analysis)
-    data = observations(analysis)
+    options, name, data = analysis.options, analysis.name, analysis.size
     if analysis.from_summaries:
         data = f"the cell means, counts and standard deviations of {data}"
-    formula = " ".join(dataset.formula.text.split())
-    yield (
-        f"We analysed {analysis.response} with {'an' if kind.startswith('a') else 'a'} {kind} "
-        f"({formula}), using {data}."
-    )
+    model = f"{'an' if name[0] in 'aeiou' else 'a'} {name} ({analysis.formula})"
+    yield f"We analysed {analysis.response} with {model}, using {data}."
     if within := options.get("within"):
         noun = "factors were" if len(within) > 1 else "factor was"
         yield f"The within-subject {noun} {listing(within, most=len(within))}."
-    if isinstance(analysis.model, MixedModel):
-        restricted = "" if options.get("method") == "ml" else "restricted "
-        yield f"The model was fitted by {restricted}maximum likelihood."
+    yield analysis.family.fitting
     if weights := options.get("weights"):
         yield f"Observations were given the precision weights in {weights}."
 
 
 def _exclusions(analysis: Analysis) -> Iterator[str]:
-    model = analysis.model
-    ledger = model.dataset.summary.ledger
-    causes = [
-        (ledger.incomplete, "row", "with missing values"),
-        (
-            ledger.weightless,
-            "row",
-            f"with a {'count' if analysis.from_summaries else 'weight'} of zero",
-        ),
-    ]
-    if isinstance(model, RepeatedModel):
-        causes.append((model.subjects.dropped, "subject", "who lacked a within-subject cell"))
-    if excluded := [f"{counted(count, noun)} {why}" for count, noun, why in causes if count]:
+    ledger, family = analysis.model.dataset.summary.ledger, analysis.family
+    causes = {
+        "missing values": ledger.incomplete,
+        f"a {'count' if analysis.from_summaries else 'weight'} of zero": ledger.weightless,
+    }
+    rows = [f"{counted(count, 'row')} with {why}" for why, count in causes.items() if count]
+    if excluded := [*rows, *family.excluded]:
         yield f"We excluded {listing(excluded)}."
-    if isinstance(model, RepeatedModel) and model.subjects.original.summary.counts.max() > 1:
+    if family.averages_replicates:
         yield "Replicates within a subject and cell were averaged."
 
 
 def _tests(analysis: Analysis) -> Iterator[str]:
     if not analysis.effects:
         return
-    model, options, type = analysis.model, analysis.options, TYPE_NAMES[analysis.type]
-    sums = f"Terms were tested by F tests on {type} sums of squares"
-    if isinstance(model, RepeatedModel):
-        yield f"{sums}, with the Greenhouse-Geisser correction for within-subject terms."
-    elif isinstance(model, StrataModel):
-        yield f"{sums}, each against the residual of its own error stratum."
-    elif isinstance(model, MixedModel):
-        ddf = options.get("ddf", "satterthwaite").title()
-        yield f"Fixed terms were tested by {type} F tests with {ddf} degrees of freedom."
-    elif options.get("vcov") == "welch":
-        test = "Welch-Johansen" if len(model.dataset.factors) > 1 else "Welch"
-        yield f"Terms were tested by {type} {test} tests, which do not assume equal variances."
-    elif method := model.method:
-        yield f"Terms were tested by {type} Wald F tests with {method}."
-    else:
-        yield f"{sums}."
-
-
-def _point(analysis: Analysis) -> Iterator[str]:
+    yield analysis.family.tests
     if analysis.type == 3 and interacting(analysis.model.design):
         yield "Terms that interact with a covariate were tested at its mean."
-
-
-def _effect_sizes(analysis: Analysis) -> Iterator[str]:
-    if not analysis.effects:
-        return
-    model, source, df = analysis.model, "", ""
-    if isinstance(model, MixedModel):
-        source = ", approximated from F and its degrees of freedom"
-    elif isinstance(model, LinearModel) and model.method:
-        source = ", from the classical sums of squares"
-    elif isinstance(model, RepeatedModel):
-        df = " on uncorrected degrees of freedom"
-    yield (
-        f"Effect sizes are partial η²{source}, with intervals from the noncentral F "
-        f"distribution{df}."
-    )
+    yield analysis.family.effect_sizes
 
 
 def _pairs(analysis: Analysis) -> Iterator[str]:
@@ -131,7 +81,6 @@ def _pairs(analysis: Analysis) -> Iterator[str]:
 
 
 def _other_follow_ups(analysis: Analysis) -> Iterator[str]:
-    model = analysis.model
     kinds = {
         "simple effects": [each.simple_effects for each in analysis.follow_ups],
         "polynomial trends": [each.trends for each in analysis.follow_ups],
@@ -140,9 +89,8 @@ def _other_follow_ups(analysis: Analysis) -> Iterator[str]:
         kind for kind, tables in kinds.items() if any(isinstance(t, Table) for t in tables)
     ]:
         yield f"Tests of {listing(made)} were not adjusted."
-    answered = any(isinstance(each.means, Table) for each in analysis.follow_ups)
-    if answered and isinstance(model, RepeatedModel | StrataModel):
-        yield f"Follow-ups used {model.method}."
+    if any(isinstance(each.means, Table) for each in analysis.follow_ups):
+        yield analysis.family.follow_ups
 
 
 def _checks(analysis: Analysis) -> Iterator[str]:

@@ -18,7 +18,7 @@ from sumsq.report.analysis import Analysis, analyse
 from sumsq.report.assumptions import assumptions
 from sumsq.report.blocks import Block, Code, Fold, Html, Missing, Paragraph, Passage, attempt
 from sumsq.report.call import file_pattern, fitting_call
-from sumsq.report.design import design, kind_of, observations
+from sumsq.report.design import design
 from sumsq.report.findings import findings
 from sumsq.report.methods import methods_paragraph
 from sumsq.saving import write_whole
@@ -66,9 +66,9 @@ def _render(analysis: Analysis) -> str:
     }
     source = f" in {file_pattern(analysis.inputs)}" if analysis.inputs else ""
     return _template().render(
-        title=f"{analysis.response}: {kind_of(analysis)}",
-        formula=" ".join(analysis.model.dataset.formula.text.split()),
-        data=f"{observations(analysis)}{source}",
+        title=f"{analysis.response}: {analysis.name}",
+        formula=analysis.formula,
+        data=f"{analysis.size}{source}",
         sections={title: list(blocks) for title, blocks in sections.items()},
         version=__version__,
     )

@@ -4,9 +4,6 @@ from collections.abc import Iterator
 
 from sumsq.inference.effect_sizes import effect_size_table
 from sumsq.inference.variances import variance_table
-from sumsq.models.linear import LinearModel
-from sumsq.models.mixed.model import MixedModel
-from sumsq.models.strata import StrataModel
 from sumsq.report import figures
 from sumsq.report.analysis import Analysis
 from sumsq.report.blocks import Block, Caution, Code, Fold, Heading, Missing, Paragraph, attempt
@@ -24,7 +21,7 @@ _FIT_COLUMNS = (
 
 def tests(analysis: Analysis) -> Iterator[Block]:
     """The ANOVA table and its sentences, the effect sizes, and the model as a whole."""
-    model = analysis.model
+    model, family = analysis.model, analysis.family
     yield shown(analysis.anova, whole=True)
     if written := sentences(analysis.anova):
         many = len(analysis.effects) > _MOST_UNFOLDED
@@ -35,14 +32,11 @@ def tests(analysis: Analysis) -> Iterator[Block]:
             "The table of effect sizes", effect_size_table, model, analysis.type, LEVEL, ()
         )
         yield shown(sizes, model.notes)
-    if isinstance(model, MixedModel | StrataModel):
+    if family.variances is not None:
         yield Heading("Variance components")
-        if isinstance(model, StrataModel):
-            yield Paragraph(
-                "These come from the mixed model with an intercept for each error term."
-            )
+        yield from map(Paragraph, family.variances)
         yield shown(attempt("The table of variance components", variance_table, model), model.notes)
-    if isinstance(model, LinearModel | MixedModel):
+    if analysis.stats is not None:
         yield Heading("The whole model")
         yield shown(analysis.stats, model.notes, only=_FIT_COLUMNS)
 
