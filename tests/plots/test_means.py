@@ -95,6 +95,17 @@ def test_within_subject_bars_are_cousineau_morey_in_each_group(trial, drawn):
     assert "within-subject intervals (Cousineau-Morey)" in figure.caption
 
 
+def test_a_small_group_borrows_the_pooled_covariance(trial, drawn):
+    data = trial.filter(pl.col("id") >= 3)
+    figure = drawn(sq.fit("y ~ g * time", data, subject="id", within="time").plot())
+    scores = data["y"].to_numpy().reshape(9, 3)
+    normed = scores - scores.mean(axis=1, keepdims=True)
+    squares = sum(group.var(axis=0) * len(group) for group in (normed[:2], normed[2:]))
+    half = [(1.5 * squares / 7 / n) ** 0.5 * stats.t.ppf(0.975, 7) for n in (2, 7)]
+    assert_allclose(np.ptp(figure.bars()[:, :, 1], axis=1), 2 * np.concatenate(half))
+    assert "pooled covariance" in figure.caption
+
+
 def test_reweighted_within_bars_follow_the_paired_test(trial, drawn):
     fit = sq.fit("y ~ g * time", trial.filter(pl.col("time") != "t2"), subject="id", within="time")
     figure, pair = drawn(fit.plot("means", "time")), fit.means("time").pairs().row()

@@ -80,9 +80,7 @@ def plot_means(margins: Margins, *, mark: Mark | None = None, points: bool = Tru
 def _scores(layout: Layout) -> tuple[Scores | None, str]:
     """The observations behind the means, where some belong to each, and what to say of them."""
     margins, model = layout.margins, layout.margins.model
-    if margins.slope or not all(key.factor for key in layout.keys):
-        return None, ""
-    if margins.partial:
+    if margins.slope or margins.partial or not all(key.factor for key in layout.keys):
         return None, ""
     raw = ", not adjusted" if covariates(model.design) else ""
     if isinstance(model, RepeatedModel):

@@ -1,7 +1,7 @@
 """The four diagnostic panels."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -103,15 +103,10 @@ def _draw_influence(
     worst = np.argsort(-cooks, kind="stable")[:_NAMED_ROWS]
     axes.plot(x[worst], y[worst], "o", markersize=7, markerfacecolor="none", markeredgecolor=RED)
     # Each number takes another side, in case the rows lie together.
-    sides = ((-6, 0, "right", "center"), (0, 5, "center", "bottom"), (6, 0, "left", "center"))
-    for at, (across, up, ha, va) in zip(worst[x[worst].argsort()], sides, strict=False):
-        place: dict[str, Any] = {
-            "xytext": (across, up),
-            "textcoords": "offset points",
-            "ha": ha,
-            "va": va,
-        }
-        axes.annotate(str(row[at]), (x[at], y[at]), **place | plain(CAPTION))
+    sides = [((-6, 0), "right", "center"), ((0, 5), "center", "bottom"), ((6, 0), "left", "center")]
+    for at, (offset, ha, va) in zip(worst[x[worst].argsort()], sides, strict=False):
+        look = {"ha": ha, "va": va, **plain(CAPTION)}
+        axes.annotate(str(row[at]), (x[at], y[at]), offset, textcoords="offset points", **look)
     axes.margins(0.1)
     axes.update_datalim([(0, 0)])
     heading(axes, "D  Influence")

@@ -19,6 +19,9 @@ from sumsq.summary.cells import find_cells
 from sumsq.tables.numbers import percent
 from sumsq.words import listing
 
+# With fewer subjects, a group's own interval is wide mainly because t has so few df.
+_FEWEST_SUBJECTS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -53,11 +56,12 @@ def within_margins(layout: Layout, scores: Scores | None) -> tuple[Floats, str]:
     """The half-width of each mean's interval, and what the intervals are.
 
     The subjects' own spread describes only their plain average. For adjusted or reweighted means,
-    the same contrasts take their standard errors from the model.
+    or when some group is small, the same contrasts take their standard errors from the model.
     """
     margins, inner = layout.margins, within_keys(layout)
     groups = grouped([key for key in layout.keys if key not in inner], len(layout))
-    scores = scores if scores and _are_averages(layout, scores) else None
+    usable = scores and _are_averages(layout, scores) and not (len(groups) > 1 and _few(scores))
+    scores = scores if usable else None
     se, df = np.full((2, len(layout)), np.nan)
     for group in range(len(groups)):
         rows = np.flatnonzero(groups.of == group)
@@ -75,6 +79,10 @@ def within_margins(layout: Layout, scores: Scores | None) -> tuple[Floats, str]:
         f"{percent(margins.level)} within-subject intervals ({source}), for comparing levels of "
         f"{listing(key.name for key in inner)}{scope}"
     )
+
+
+def _few(scores: Scores) -> bool:
+    return bool(np.unique(scores.mean, return_counts=True)[1].min() < _FEWEST_SUBJECTS)
 
 
 def _are_averages(layout: Layout, scores: Scores) -> bool:
