@@ -122,7 +122,8 @@ def _robust(settings: Settings) -> Iterator[Workload]:
     factors = {"a": 4, "b": 3, "site": settings.scaled(1_000, 50)}
     frame = partial(data.factorial, settings.scaled(1_000_000), factors, covariates=2, uneven=True)
     # Under clusters the peers' Type II is car's, which sumsq does not follow, so Type III is timed.
-    for name, options in {"HC3": {"vcov": "HC3"}, "cluster": {"cluster": "site", "type": 3}}.items():
+    covariances = {"HC3": {"vcov": "HC3"}, "cluster": {"cluster": "site", "type": 3}}
+    for name, options in covariances.items():
         table = Analysis("y ~ a * b + x1 + x2", options)
         peers = [linear.fixest_wald(table, dense=14), linear.statsmodels(table, dense=14)]
         detail = "12 cells, 2 covariates"

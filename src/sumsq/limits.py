@@ -53,6 +53,12 @@ DENSE_BLOCK = Limit(
 RANDOM_COLUMNS = Limit(
     12, "random effects for each level", "Drop random slopes, or write a factor's as (1 | g / f)."
 )
+VARIANCE_PARAMETERS = Limit(100, "variances and correlations", "Drop random terms, or use ||.")
+MIXED_ENTRIES = Limit(
+    150_000_000,
+    "entries",
+    "Drop random slopes or fixed interactions, or fit a sample of the groups.",
+)
 PERMUTATIONS = Limit(10_000_000, "permutations", "Ten thousand are enough for most purposes.")
 STREAMED_ROWS = Limit(
     10_000_000,

@@ -62,3 +62,8 @@ def test_likelihood_ratio_refits_by_ml():
     for column, want in EXPECTED["likelihood-ratio"].items():
         assert row[column] == approx(want, rel=1e-5)
     assert "refitted by ML" in " ".join(table.notes)
+
+
+def test_the_df_of_a_lone_term():
+    row = sq.anova("y ~ f + (f | g)", DATA, type=3).row("f")
+    assert row["df_error"] == approx(EXPECTED["one-term"], rel=1e-4)

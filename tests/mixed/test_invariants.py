@@ -8,7 +8,7 @@ from pytest import approx
 
 import sumsq as sq
 from sumsq.models import pieces
-from sumsq.models.mixed import optimise
+from sumsq.models.mixed import crossproducts, optimise
 
 FORMULA = "y ~ x * f + (x | g) + (1 | h)"
 
@@ -102,6 +102,47 @@ def test_units_change_no_test(change, type):
     before, after = (sq.anova(FORMULA, d, type=type) for d in (data, data.with_columns(**change)))
     for column in ("f", "df_error"):
         assert after[column] == approx(before[column], rel=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-14, 1e12])
+def test_the_scale_of_the_weights_changes_only_sigma(scale):
+    data = reference_data("mixed")
+    before, after = (
+        sq.fit(FORMULA, data.with_columns(w=pl.col("w") * k), weights="w") for k in (1, scale)
+    )
+    assert after.anova()["p"] == approx(before.anova()["p"], rel=1e-6)
+    assert after.variance_components()["sd"][:3] == approx(before.variance_components()["sd"][:3])
+    assert after.stats()["r2_marginal"] == approx(before.stats()["r2_marginal"])
+    assert after.means("f").pairs()["cohens_d"] == approx(before.means("f").pairs()["cohens_d"])
+    assert after.notes == before.notes
+
+
+def test_cross_products_formed_in_pieces_are_the_same(monkeypatch):
+    whole = sq.fit(FORMULA, reference_data("mixed")).coef()
+    monkeypatch.setattr(crossproducts, "_PIECE_ENTRIES", 100)
+    assert sq.fit(FORMULA, reference_data("mixed")).coef()["df"] == approx(whole["df"], rel=1e-8)
+
+
+@pytest.mark.parametrize("shift", [0, 1e9])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_exact_fit_is_refused(seed, shift):
+    data, rng = crossed(id=8, t=3), np.random.default_rng(seed)
+    data = data.with_columns(y=shift + noise(data, rng, "id") + noise(data, rng, "t"))
+    with pytest.raises(sq.ModelError, match="no residual variance"):
+        sq.fit("y ~ t + (1 | id)", data)
+
+
+def test_too_many_variance_parameters_are_refused():
+    rng = np.random.default_rng(0)
+    groups = {f"g{at}": rng.integers(3, size=400) for at in range(101)}
+    formula = "y ~ " + " + ".join(f"(1 | {name})" for name in groups)
+    with pytest.raises(sq.LimitError, match="variances and correlations"):
+        sq.fit(formula, {"y": rng.normal(size=400), **groups})
+
+
+def test_a_bar_needs_its_parentheses():
+    with pytest.raises(sq.FormulaError, match="parentheses"):
+        sq.fit("y ~ x + 1 | g", reference_data("mixed"))
 
 
 def test_coding_changes_only_the_coefficients():

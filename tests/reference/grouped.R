@@ -56,4 +56,6 @@ expected[["leverage"]] <- unname(hatvalues(plain))
 t <- suppressMessages(anova(lmer(y ~ x + (1 | g), m), plain))
 expected[["likelihood-ratio"]] <- list(chi2 = t$Chisq[2], df = t$Df[2], p = t$`Pr(>Chisq)`[2])
 
+expected[["one-term"]] <- anova(lmer(y ~ f + (f | g), m, control = tight))$DenDF
+
 writeLines(toJSON(expected, digits = I(12), auto_unbox = TRUE), "grouped/expected.json")

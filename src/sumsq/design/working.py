@@ -63,10 +63,10 @@ class Design:
         self, codes: Mapping[int, Ints], basis: Values, beside: Values | None = None
     ) -> Values:
         """The design's columns, as rows, for these levels and this basis; then rows `beside`."""
-        coded = {at: self.coded(at, code) for at, code in codes.items()}
-        parts = {numeric: self._numbers(numeric, basis) for numeric in self.maps}
         extra = 0 if beside is None else len(beside)
         columns = np.empty((self.width + extra, basis.shape[1]), basis.dtype)
+        coded = {at: self.coded(at, code) for at, code in codes.items()}
+        parts = {numeric: self._numbers(numeric, basis) for numeric in self.maps}
         # An effect comes after those that it has one factor more than.
         for effect, place in self.layout.effects.items():
             if first := (factors := effect & self.layout.factors) & -factors:

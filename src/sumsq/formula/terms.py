@@ -106,6 +106,9 @@ class _Expander:
     def formula(self) -> Formula:
         responses = self._responses()
         self.outside_dot.update(column for each in responses for column in each.columns)
+        if isinstance(bar := self.tree.right, Chain) and _is_special(bar):
+            message = "A random effect needs its own parentheses, as in y ~ x + (1 | g)."
+            raise fault(self.tree.text, bar.span, message)
         summands = list(_summands(self.tree.right, adding=True))
         special = [node for adding, node in summands if adding and _is_special(node)]
         for node in special:

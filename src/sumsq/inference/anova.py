@@ -14,10 +14,8 @@ from sumsq.inference.terms import TYPE_NAMES, TermTest, require_testable, term_t
 from sumsq.inference.testing import NO_VARIANCE, f_columns
 from sumsq.models.estimates import Model
 from sumsq.tables import Method, Table
-from sumsq.tables.numbers import p_clause
+from sumsq.tables.numbers import ALPHA, p_clause
 from sumsq.words import listing
-
-ALPHA = 0.05
 
 _MEANINGS = {
     1: "each term is adjusted only for the terms before it",

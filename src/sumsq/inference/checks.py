@@ -33,7 +33,8 @@ def check_table(model: Model) -> Table:
     """The checks that this design allows."""
     model = model.by_row
     seen = _with_residuals(model)
-    residuals = seen.residuals * seen.rows.root_weights / model.observation_sd
+    residuals = seen.residuals / model.observation_sd * seen.rows.root_weights
+    residuals /= model.dataset.mean_weight**0.5
     checks = [
         *_levene(model, seen, residuals),
         *_shapiro(residuals),
@@ -135,7 +136,7 @@ def _lack_of_fit(model: LinearModel, seen: Observations) -> Iterator[Check]:
         values, codes = np.unique(predictor, return_inverse=True)
         groups = find_cells([groups.of, codes], [len(groups), len(values)], len(rows))
     df, df_pure = len(groups) - fit.rank, len(rows) - len(groups)
-    pure = _one_way(groups, seen.residuals / model.observation_sd, rows.root_weights**2)[1]
+    pure = _one_way(groups, seen.residuals / fit.estimates.variance**0.5, rows.root_weights**2)[1]
     if df > 0 and df_pure > 0 and pure > 1e-20:
         f = max(fit.df_error - pure, 0.0) / df / (pure / df_pure)
         yield "lack_of_fit", f, float(f_tail(f, df, df_pure))

@@ -180,7 +180,13 @@ def design_table(model: Model, coding: Coding) -> Table:
     names, columns, model = design_matrix(model, coding)
     notes = [*_coding_note(CodedDesign(model.design, coding)), *model.dataset.notes]
     title = f"Design matrix of {model.dataset.formula.text.strip()}"
-    return Table(dict(zip(names, columns, strict=True)), title=title, notes=notes, keys=0)
+    return Table(
+        dict(zip(names, columns, strict=True)),
+        title=title,
+        notes=notes,
+        keys=0,
+        method=Method("matrix", ""),
+    )
 
 
 def pseudoinverse(model: Model, coding: Coding) -> Floats:

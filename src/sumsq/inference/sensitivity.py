@@ -8,13 +8,13 @@ import numpy as np
 
 from sumsq.arrays import Floats
 from sumsq.errors import SumsqError
-from sumsq.inference.anova import ALPHA
 from sumsq.inference.permutation import permutation_tests
 from sumsq.inference.terms import require_testable, term_tests
 from sumsq.inference.testing import f_columns
 from sumsq.models.estimates import Alternative, Model
 from sumsq.models.linear import LinearModel
 from sumsq.tables import Table
+from sumsq.tables.numbers import ALPHA
 
 _PERMUTATIONS = 9999
 # Beyond this many rows times terms, permutations are slow and agree with the F test anyway.

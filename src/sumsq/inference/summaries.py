@@ -9,7 +9,7 @@ from sumsq.inference.testing import Test, f_columns, f_test, functions_of, joint
 from sumsq.models.estimates import Model
 from sumsq.models.linear import LinearModel
 from sumsq.models.mixed.model import MixedModel
-from sumsq.models.solve import stand_ins
+from sumsq.models.solve import chunks, stand_ins
 from sumsq.summary.reduce import regroup
 from sumsq.tables import Method, Table, factor_column
 
@@ -27,7 +27,7 @@ def stats_table(model: Model) -> Table:
     elif isinstance(model, MixedModel):
         found, notes = _mixed(model)
     else:
-        found, notes = _repeated(model)
+        found, notes = _pooled(model) if model.error_sums else ({}, [])
     values = dict.fromkeys(_COLUMNS, np.nan) | {"n": model.dataset.n} | found
     return Table(
         {name: np.array([value], float) for name, value in values.items()},
@@ -86,7 +86,7 @@ def _linear(model: LinearModel) -> tuple[dict[str, float], list[str]]:
             "The model has no constant, so R² and the total SS are uncentred: they are taken "
             "about zero."
         )
-    found |= {"rank": fit.rank, "df_model": df, "sigma": model.observation_sd, **_overall(test)}
+    found |= {"rank": fit.rank, "df_model": df, "sigma": classical.variance**0.5, **_overall(test)}
     found["df_error"] = test.df_error if test.df_error == test.df_error else fit.df_error
     return found | information(model.loglik, fit.rank + 1, model.dataset.n), notes
 
@@ -97,10 +97,14 @@ def _mixed(model: MixedModel) -> tuple[dict[str, float], list[str]]:
     test = joint(functions_of(estimates, omnibus(estimates, constant)))
     cells, basis, _ = stand_ins(dataset, centred=True)
     slopes = estimates.coefficients * (1 if constant is None else 1 - constant) / model.sigma
-    fitted = slopes @ model.design.encode_cells(cells, basis)
+    pieces = chunks(len(cells), model.design.width)
+    fitted = np.concatenate(
+        [slopes @ model.design.encode_cells(cells[at], basis[:, at]) for at in pieces]
+    )
     fitted -= basis[0] * (basis[0] @ fitted) / dataset.weight
-    fixed = float(fitted @ fitted) / dataset.weight * dataset.n / (dataset.n - 1)
-    random, residual = model.random_variance, dataset.n / dataset.weight
+    # Each variance is in units of the residual variance of a row of average weight.
+    fixed = float(fitted @ fitted) / (dataset.n - 1)
+    random = model.random_variance
     found = {
         "rank": model.plain.rank,
         "df_model": test.df,
@@ -109,9 +113,9 @@ def _mixed(model: MixedModel) -> tuple[dict[str, float], list[str]]:
     }
     found |= _overall(test) | information(model.loglik, model.parameters, dataset.n)
     found |= {
-        "icc": random / (random + residual),
-        "r2_marginal": fixed / (fixed + random + residual),
-        "r2_conditional": (fixed + random) / (fixed + random + residual),
+        "icc": random / (random + 1),
+        "r2_marginal": fixed / (fixed + random + 1),
+        "r2_conditional": (fixed + random) / (fixed + random + 1),
     }
     note = (
         "Marginal R² is the share of variance due to the fixed terms, and conditional R² adds the "
@@ -120,7 +124,7 @@ def _mixed(model: MixedModel) -> tuple[dict[str, float], list[str]]:
     return found, [note]
 
 
-def _repeated(model: Model) -> tuple[dict[str, float], list[str]]:
+def _pooled(model: Model) -> tuple[dict[str, float], list[str]]:
     df_error, ss_error = np.sum(model.error_sums, axis=0).tolist()
     n, total = model.dataset.n, float(model.dataset.variation[-1]) ** 2
     found = _decomposition(max(total - ss_error, 0.0), ss_error, df_error, (n - 1, total))

@@ -127,5 +127,6 @@ def no_error_df(dataset: Dataset) -> ModelError:
     )
     return ModelError(
         f"The model has as many coefficients as there are rows ({dataset.n:,}), which leaves no "
-        f"degrees of freedom for error. {remedy} more than one row for each cell."
+        f"degrees of freedom for error. {remedy} more than one row for each cell. "
+        f"{' '.join(dataset.notes)}".strip()
     )

@@ -155,7 +155,7 @@ class Model(ABC):
     @property
     @abstractmethod
     def observation_sd(self) -> float:
-        """The SD of one observation about the fixed part."""
+        """The SD of one observation, of average weight, about the fixed part."""
 
     @abstractmethod
     def fitted(self, rows: Rows) -> Floats:

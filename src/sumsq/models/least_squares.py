@@ -18,7 +18,7 @@ from sumsq.models.solve import (
     chunks,
     factorise,
     response_means,
-    rounding,
+    rounding_lengths,
     solve,
     stand_ins,
 )
@@ -78,12 +78,17 @@ class LeastSquares:
 
     @cached_property
     def _rounding(self) -> tuple[float, float]:
-        return rounding(self.design, self.slopes)
+        return rounding_lengths(self.design, self.slopes)
+
+    @property
+    def rounding(self) -> float:
+        """The length below which residuals are only rounding error."""
+        return self._rounding[1]
 
     @cached_property
     def ss_error(self) -> float:
         length = float(norms(self.solution.residual.T)[-1])
-        return length * length if length > self._rounding[1] and self.df_error else 0.0
+        return length * length if length > self.rounding and self.df_error else 0.0
 
     @cached_property
     def whitener(self) -> Floats:

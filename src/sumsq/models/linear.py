@@ -68,7 +68,7 @@ class LinearModel(Model):
 
     @property
     def observation_sd(self) -> float:
-        return float(self.fit.estimates.variance**0.5)
+        return float((self.fit.estimates.variance / self.dataset.mean_weight) ** 0.5)
 
     @property
     def loglik(self) -> float:
@@ -147,11 +147,11 @@ class LinearModel(Model):
 
     def alternatives(self) -> Mapping[str, Alternative]:
         options: dict[str, Vcov] = {"classical": "classical", "hc3": "HC3", "welch": "welch"}
-        if self.classical:
-            del options["classical"]
         # Every one of them ignores clusters, so none is defensible beside a clustered fit.
         return {
-            name: partial(self.under, vcov) for name, vcov in options.items() if not self.cluster
+            name: partial(self.under, vcov)
+            for name, vcov in options.items()
+            if vcov != self.vcov and not self.cluster
         }
 
     def under(self, vcov: Vcov) -> "LinearModel":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,9 +45,15 @@ class Pieces:
     def large(self) -> bool:
         return self.size > ALWAYS_DENSE
 
+    @cached_property
+    def entries(self) -> int:
+        """How many entries are stored: those of the blocks, unless they fill much of the matrix."""
+        filled = sum(batch.size * batch.shape[1] for batch in self.batches)
+        return filled if filled < self.size**2 / 8 else self.size**2
+
     @property
     def sparse(self) -> bool:
-        return sum(batch.size * batch.shape[1] for batch in self.batches) < self.size**2 / 8
+        return self.entries < self.size**2
 
     def transform(
         self, matrix: Matrix, change: Callable[[Floats], tuple[Floats, float]]

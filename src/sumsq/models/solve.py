@@ -109,7 +109,7 @@ def response_means(dataset: Dataset) -> Floats:
     return (dataset.summary.origin + dataset.centre)[dataset.recipe.predictors :]
 
 
-def rounding(design: Design, coefficients: Floats) -> tuple[float, float]:
+def rounding_lengths(design: Design, coefficients: Floats) -> tuple[float, float]:
     """How long the last response's residuals may be from arithmetic alone, and from all rounding.
 
     `coefficients` are those for the centred response.

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sumsq import limits
 from sumsq.algebra import norms, triangle
 from sumsq.arrays import Floats
 from sumsq.design.notes import empty_cell_notes
@@ -19,7 +20,7 @@ from sumsq.formula.terms import Term, term_label
 from sumsq.models.estimates import Alternative, Estimates, FixedDf, Model, Stratum
 from sumsq.models.mixed.model import MixedModel, equivalent_formula, fit_intercepts
 from sumsq.models.projection import projector
-from sumsq.models.solve import factorise, rounding, solve, stand_ins
+from sumsq.models.solve import factorise, rounding_lengths, solve, stand_ins
 from sumsq.summary.cells import Cells
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
@@ -110,6 +111,7 @@ def fit_strata(dataset: Dataset) -> StrataModel:
     for variable in dataset.formula.strata[0]:
         require_levels(dataset.factors[dataset.position(variable.columns[0])], dataset)
     cells, basis, response = stand_ins(dataset, centred=True)
+    limits.DESIGN_ENTRIES.check(len(cells) * design.width, "Error strata need")
     rest = design.encode_cells(cells, basis, response)
     roots, partitions = basis[0, :count], list[Cells]()
     layers, spanned = [], 0
@@ -135,7 +137,7 @@ def _partition(dataset: Dataset, term: Term) -> Cells:
 def _layer(design: Design, name: str, factor: Floats, df: int) -> Stratum:
     solution = solve(factor, design.noise, design.dataset.weight)
     coefficients, df = solution.coefficients[:, 0], df - solution.rank
-    arithmetic, noise = rounding(design, coefficients)
+    arithmetic, noise = rounding_lengths(design, coefficients)
     length = float(norms(solution.residual.T)[0])
     ss = length * length if length > noise and df else 0.0
     variance, rule = ss / df if df else np.nan, FixedDf(df, ss)

@@ -40,6 +40,10 @@ class Dataset:
     def weight(self) -> float:
         return float(self.summary.weights.sum())
 
+    @property
+    def mean_weight(self) -> float:
+        return self.weight / self.n
+
     @cached_property
     def centre(self) -> Floats:
         """The weighted mean of each value, less the summary's origin."""

@@ -25,7 +25,8 @@ class Grouping:
     """Every random term with one grouping factor. `levels` groups the dataset's cells.
 
     The model's columns are the treatment-coded ones, called `names`, times `transform`, which
-    makes those within each of the `correlated` sets orthonormal. `weights` give the model's
+    makes those within each of the `correlated` sets orthogonal, with a
+    weighted sum of squares of n whatever the weights' scale. `weights` give the model's
     columns from the working columns of `designs`.
     """
 
@@ -90,7 +91,9 @@ def make_groupings(
     together: dict[frozenset[object], list[RandomTerm]] = {}
     for term in terms:
         together.setdefault(frozenset(term.group), []).append(term)
+    limits.VARIANCE_PARAMETERS.check(len(together), "The model has at least")
     groupings = [_grouping(dataset, same, cells, basis) for same in together.values()]
+    limits.VARIANCE_PARAMETERS.check(sum(len(each.entries) for each in groupings), "The model has")
     return sorted(groupings, key=lambda each: -len(each) * each.width)
 
 
@@ -124,7 +127,7 @@ def _grouping(
         blocks.append(coded.from_working())
     coding = _diagonal(blocks)
     columns = coding.T @ np.vstack([design.encode_cells(cells, basis) for design in designs])
-    factor = triangle(columns.T / dataset.weight**0.5)
+    factor = triangle(columns.T / dataset.n**0.5)
     if len(independent_rows(factor.T)) < len(names):
         raise ModelError(
             f"The random effects of {quoted(name)} ({listing(names)}) repeat one another. Give "

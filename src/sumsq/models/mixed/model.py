@@ -20,13 +20,13 @@ from sumsq.design.notes import empty_cell_notes
 from sumsq.design.working import Design, make_design
 from sumsq.errors import ModelError
 from sumsq.formula.terms import RandomTerm, Term, Terms
-from sumsq.models.estimates import Adjustment, Alternative, Estimates, Model
+from sumsq.models.estimates import Adjustment, Alternative, Estimates, Model, Stratum
 from sumsq.models.least_squares import LeastSquares, least_squares
 from sumsq.models.mixed import effects, rules
+from sumsq.models.mixed.crossproducts import make_system
 from sumsq.models.mixed.derivatives import Derivatives
 from sumsq.models.mixed.groups import Grouping, make_groupings
-from sumsq.models.mixed.optimise import Chart, optimise, resolution, spectral_root
-from sumsq.models.mixed.system import make_system
+from sumsq.models.mixed.optimise import Chart, no_convergence, optimise, resolution, spectral_root
 from sumsq.models.solve import chunks, stand_ins
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
@@ -93,12 +93,12 @@ class MixedModel(Model):
 
     @cached_property
     def random_variance(self) -> float:
-        """The variance that the random effects give an average row, in units of sigma squared."""
+        """What the random effects add to an average row, in units of its residual variance."""
         return sum(float(np.square(root).sum()) for root in self.roots)
 
     @property
     def observation_sd(self) -> float:
-        return self.sigma * sqrt(1 + self.random_variance)
+        return self.sigma * sqrt((1 + self.random_variance) / self.dataset.mean_weight)
 
     @property
     def parameters(self) -> int:
@@ -133,6 +133,12 @@ class MixedModel(Model):
                 "correlation at ±1."
             )
         return tuple(notes)
+
+    def strata(self, type: int) -> Sequence[Stratum]:
+        rule = self.estimates.rule
+        if len(self.design.labels) == 1 and isinstance(rule, rules.Satterthwaite):
+            rule = replace(rule, to_plain=self.derivatives.at.factor[:-1, :-1])
+        return [Stratum(replace(self.estimates, rule=rule))]
 
     def refitted(self, *, reml: bool) -> "MixedModel":
         """The same model by the other criterion."""
@@ -242,12 +248,19 @@ def fit_mixed(
             f"{dataset.response} is constant, or the fixed terms fit it exactly, so no variance is "
             "left for random effects."
         )
-    columns = design.encode_cells(cells, basis)
-    residual = (response[0] - plain.slopes @ columns) / plain.estimates.variance**0.5
-    system = make_system(
-        groupings, dataset.n, cells, basis, np.vstack([plain.whitener.T @ columns, residual])
-    )
-    return MixedModel(dataset, design, plain, *optimise(system, reml), reml, ddf)
+    unit = sqrt(plain.estimates.variance)
+
+    def w(rows: Ints) -> Floats:
+        columns = design.encode_cells(cells[rows], basis[:, rows])
+        residual = (response[0, rows] - plain.slopes @ columns) / unit
+        return np.vstack([plain.whitener.T @ columns, residual])
+
+    system = make_system(groupings, dataset.n, cells, basis, w, plain.rank + 1)
+    derivatives, chart = optimise(system, reml)
+    # With no residual variance the criterion has no minimum, but rounding gives it one.
+    if unit * sqrt(derivatives.at.rss) <= plain.rounding:
+        raise no_convergence()
+    return MixedModel(dataset, design, plain, derivatives, chart, reml, ddf)
 
 
 def fit_intercepts(dataset: Dataset, groups: Sequence[Term]) -> MixedModel:

@@ -85,13 +85,13 @@ def optimise(system: System, reml: bool) -> tuple[Derivatives, Chart]:
     with Progress("Fitting the mixed model") as progress:
         start = factorise_at(system, [np.eye(each.width) for each in system.groupings])
         if start is None:
-            raise _no_convergence()
+            raise no_convergence()
         derivatives = differentiate(start)
         _require_identifiable(derivatives)
         ends = (_descend(each, reml, progress) for each in _starts(derivatives, reml))
         found = [end for end in ends if end is not None]
     if not found:
-        raise _no_convergence()
+        raise no_convergence()
     least = min(end[0].at.deviance(reml) for end in found)
     return next(end for end in found if end[0].at.deviance(reml) <= least + 1e-7)
 
@@ -183,7 +183,8 @@ def _require_identifiable(derivatives: Derivatives) -> None:
         )
 
 
-def _no_convergence() -> ModelError:
+def no_convergence() -> ModelError:
+    """The refusal of a model whose criterion has no minimum that could be found."""
     return ModelError(
         "The mixed model did not converge. This happens when the random effects fit the rows "
         "exactly, leaving no residual variance, as with duplicated rows or a response that is "

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sumsq.algebra import norms, orthonormal
+from sumsq.algebra import norms, orthonormal, solve_triangle, triangle
 from sumsq.arrays import Floats
 from sumsq.models.estimates import Denominator
 from sumsq.models.mixed.derivatives import Derivatives
@@ -17,7 +17,15 @@ from sumsq.models.mixed.optimise import Chart
 
 @dataclass(frozen=True, eq=False)
 class Satterthwaite:
+    """The df of several rows depend on which rows state the hypothesis.
+
+    For a model with one term, lmerTest takes them one after another, each less its least-squares
+    regression on the later ones. Giving `to_plain`, which turns loadings into those of least
+    squares, does the same.
+    """
+
     changes: Floats
+    to_plain: Floats | None = None
 
     def single(self, loadings: Floats) -> Floats:
         with np.errstate(invalid="ignore"):
@@ -26,6 +34,11 @@ class Satterthwaite:
         return np.asarray(1 / spread)
 
     def joint(self, loadings: Floats) -> Denominator:
+        if self.to_plain is not None:
+            factor = triangle((loadings[::-1] @ self.to_plain).T)
+            loadings = solve_triangle(
+                factor / factor.diagonal()[:, None], loadings[::-1], transposed=True
+            )
         df = self.single(np.linalg.svd(loadings, full_matrices=False)[2])
         if np.ptp(df) < 1e-8 * df[0]:
             return Denominator(float(df.mean()))

@@ -18,8 +18,7 @@ from scipy.linalg import lapack
 from sumsq.algebra import invert_triangle
 from sumsq.arrays import Floats, Ints
 from sumsq.models.mixed.groups import Grouping
-from sumsq.models.pieces import Matrix, Pieces, assemble, dense, find_pieces
-from sumsq.summary.cells import Cells
+from sumsq.models.pieces import Matrix, Pieces, assemble, dense
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,33 +59,6 @@ class System:
         size = self.pieces.size
         rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
         return assemble(rows, columns, values, (size, size), self.pieces.large)
-
-
-def make_system(
-    groupings: Sequence[Grouping], n: int, cells: Ints, basis: Floats, w: Floats
-) -> System:
-    """Form the cross-products from weighted stand-in rows that lie in `cells`."""
-    first, *later = groupings
-    groups, q = Cells(first.levels.of[cells], (), first.levels.counts), first.width
-    rows = np.vstack([first.columns(cells, basis), w])
-    factor = groups.orthogonalise(rows, q, 1e-10).T
-    axes, left = rows[:q], rows[q:]
-    r, along_w = np.ascontiguousarray(factor[:, :, :q]), np.ascontiguousarray(factor[:, :, q:])
-    z, index, size = np.zeros((0, len(cells))), np.zeros((0, len(cells)), np.intp), 0
-    for each in later:
-        z = np.vstack([z, each.columns(cells, basis)])
-        start = size + each.levels.of[cells] * each.width
-        index = np.vstack([index, start + np.arange(each.width)[:, None]])
-        size += len(each) * each.width
-    pieces = find_pieces(groups.of, index, size)
-    shape = len(first) * q, size
-    position = groups.of * q + np.arange(q)[:, None, None]
-    sparse = pieces.sparse or (pieces.large and 12 * q * index.size < shape[0] * size)
-    along_z = assemble(position, index, axes[:, None] * z, shape, sparse)
-    zz = assemble(index[:, None], index, z[:, None] * z, (size, size), pieces.sparse)
-    zz = zz - along_z.T @ along_z
-    zw = np.array([np.bincount(index.ravel(), (z * row).ravel(), size) for row in left], float).T
-    return System(groupings, n, r, along_w, along_z, left @ left.T, zw, zz, pieces)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from typing import Literal
 
 import numpy as np
 
+from sumsq import limits
 from sumsq.algebra import norms, triangle
 from sumsq.arrays import Floats, Ints
 from sumsq.design.notes import empty_cell_notes
@@ -22,7 +23,7 @@ from sumsq.models.estimates import Alternative, Estimates, Model, Stratum
 from sumsq.models.mixed.model import fit_intercepts
 from sumsq.models.repeated.rules import Multivariate, Pooled
 from sumsq.models.repeated.subjects import Subjects, arrange
-from sumsq.models.solve import Solution, response_means, rounding, solve
+from sumsq.models.solve import Solution, response_means, rounding_lengths, solve
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
 from sumsq.words import counted
@@ -73,7 +74,7 @@ class RepeatedModel(Model):
 
     @cached_property
     def _noise(self) -> float:
-        return rounding(self.design, self._coefficients)[1]
+        return rounding_lengths(self.design, self._coefficients)[1]
 
     @cached_property
     def residual(self) -> Floats:
@@ -174,6 +175,7 @@ def fit_repeated(dataset: Dataset, subject: str, within: Sequence[str]) -> Repea
     subjects = arrange(dataset, subject, within)
     dataset, cells = subjects.dataset, subjects.cells
     design, means = make_design(dataset, dataset.formula.fixed), dataset.summary.means
+    limits.DESIGN_ENTRIES.check(len(cells) * design.width, "This design needs")
     mask = sum(1 << at for at, factor in design.factors.items() if factor.column in within)
     between, _, between_columns = _positions(design, ~mask)
     inner, contrasts, within_columns = _positions(design, mask)
