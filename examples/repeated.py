@@ -2,8 +2,7 @@
 
 import sumsq as sq
 
-cells = [f"{day}_{task}" for day in ("day1", "day2", "day7") for task in ("words", "faces")]
-long = sq.stack("examples/memory_wide_synthetic.csv", cells, ["day", "task"], "recall", sep="_")
+long = sq.stack("examples/memory_wide_synthetic.csv", ["day*"], ["day", "task"], "recall", sep="_")
 fit = sq.fit("recall ~ training * age * day * task", long, subject="id", within=["day", "task"])
 print(fit.anova(), fit.anova().apa(), sep="\n\n")
 print(fit.means("training", by="day").pairs().apa())

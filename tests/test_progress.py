@@ -1,5 +1,6 @@
 import io
 import sys
+import time
 
 import pytest
 
@@ -14,7 +15,7 @@ class Terminal(io.StringIO):
 
 @pytest.mark.parametrize(
     ("stream", "patience", "shown"),
-    [(Terminal, -1, True), (Terminal, 60, False), (io.StringIO, -1, False)],
+    [(Terminal, 0, True), (Terminal, 60, False), (io.StringIO, 0, False)],
 )
 def test_the_bar_shows_only_for_long_work_on_a_terminal(stream, patience, shown, monkeypatch):
     monkeypatch.setattr(sys, "stderr", stream())
@@ -22,6 +23,9 @@ def test_the_bar_shows_only_for_long_work_on_a_terminal(stream, patience, shown,
     monkeypatch.setenv("TERM", "xterm")
     with progress.Progress("Reading rows", 10) as bar:
         bar.advance(5)
+        deadline = time.monotonic() + (10 if shown else 0.1)
+        while not sys.stderr.getvalue() and time.monotonic() < deadline:
+            time.sleep(0.01)
     assert ("Reading rows" in sys.stderr.getvalue()) == shown
 
 

@@ -59,6 +59,8 @@ MIXED_ENTRIES = Limit(
     "entries",
     "Drop random slopes or fixed interactions, or fit a sample of the groups.",
 )
+STRATA = Limit(128, "error strata", "Use subject= and within=, or a mixed model.")
+GROUPS = Limit(10_000, "by groups to compare within", "Choose some levels with at=.")
 PERMUTATIONS = Limit(10_000_000, "permutations", "Ten thousand are enough for most purposes.")
 STREAMED_ROWS = Limit(
     10_000_000,

@@ -1,7 +1,7 @@
 """A progress bar on standard error for long work, on a terminal or in a notebook only."""
 
 import sys
-import time
+import threading
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -17,26 +17,29 @@ class Progress:
         self._what = what
         self._total = total
         self._done = 0
-        self._due = time.monotonic() + PATIENCE
         self._bar: Bar | None = None
+        # A timer, so that the bar appears even during one long step.
+        self._timer = threading.Timer(PATIENCE, self._show) if _watched() else None
 
     def __enter__(self) -> Self:
+        if self._timer:
+            self._timer.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
         if self._bar is not None:
             self._bar.stop()
 
     def advance(self, units: int = 1) -> None:
         """Record more work done."""
         self._done += units
-        if self._bar is None and time.monotonic() > self._due:
-            self._due = float("inf")
-            self._bar = self._start() if _watched() else None
         if self._bar is not None:
             self._bar.update(self._bar.task_ids[0], completed=self._done)
 
-    def _start(self) -> "Bar":
+    def _show(self) -> None:
         from rich import progress
         from rich.console import Console
 
@@ -49,9 +52,9 @@ class Progress:
             transient=True,
             redirect_stdout=False,
         )
-        bar.add_task(self._what, total=self._total)
+        bar.add_task(self._what, total=self._total, completed=self._done)
         bar.start()
-        return bar
+        self._bar = bar
 
 
 def _watched() -> bool:

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import sumsq as sq
@@ -47,7 +48,7 @@ def test_the_textbook_table(rows, run):
             "--outcomes 'g*,y'",
             lambda f: sq.anova_many(f, "long.csv", outcomes=["gene1", "gene2", "y"]),
         ),
-        ("~ g", "--weights w", lambda f: sq.anova_many(f, "long.csv", weights="w")),
+        ("~ g", "--weights w --outcomes '*'", lambda f: sq.anova_many(f, "long.csv", weights="w")),
     ],
 )
 def test_anova(rows, formula, options, expected):
@@ -172,3 +173,22 @@ def test_the_examples_in_the_help_run(run, command):
 
 def test_the_version(run):
     assert run("--version").out == f"sumsq {sq.__version__}\n"
+
+
+def test_a_wide_sheet_with_no_ids(rows):
+    pl.read_csv("wide.csv").drop("id").write_csv("bare.csv")
+    stacking = "--stack 't?' --names time --values y --row id --subject id --within time"
+    long = rows("anova long.csv 'y ~ g * time' --subject id --within time")
+    assert rows(f"anova bare.csv 'y ~ g * time' {stacking}") == list(map(pytest.approx, long))
+
+
+def test_levels_can_be_named(rows):
+    table = rows("means long.csv 'y ~ g' --levels 'g=b as drug,a as placebo'")
+    assert [row["g"] for row in table] == ["drug", "placebo"]
+    assert table[0]["estimate"] == pytest.approx(rows("means long.csv 'y ~ g'")[1]["estimate"])
+
+
+def test_sentences_leave_their_notes_on_standard_error(run):
+    outcome = run("anova examples/gpa.csv 'gpa ~ seat' --format apa")
+    assert "Welch" in outcome.err
+    assert "Welch" not in outcome.out

@@ -1,6 +1,7 @@
 import pytest
 
-from sumsq.cli.values import assignments, items, matching
+from sumsq.cli.values import assignments, items
+from sumsq.data.names import matching
 
 
 def test_lists_take_commas_repeats_and_quotes():
@@ -23,4 +24,4 @@ def test_assignments(typed, expected):
 
 def test_a_column_wins_over_a_pattern():
     columns = ["t2", "T1", "mass [g]", "mass g"]
-    assert matching("stack", ["mass [g]", "t?"], lambda: columns) == ["mass [g]", "t2", "T1"]
+    assert matching(["mass [g]", "t?"], columns) == ["mass [g]", "t2", "T1"]

@@ -62,6 +62,18 @@ PAST = {
     "DUNNETT_FAMILY": [lambda: many_means(2002).versus(0)],
     "DENSE_BLOCK": [lambda: sq.fit("y ~ (1 | a) + (1 | b)", grouped(20_000, a=5000, b=5000))],
     "RANDOM_COLUMNS": [lambda: sq.fit("y ~ (a | b)", grouped(600, a=13, b=10))],
+    "VARIANCE_PARAMETERS": [
+        lambda: sq.fit("y ~ (a | b) + (a | c)", grouped(2000, a=12, b=20, c=20))
+    ],
+    "MIXED_ENTRIES": [
+        lambda: sq.fit("y ~ (c | a) + (c | b)", grouped(30_000, a=1300, b=1300, c=3))
+    ],
+    "STRATA": [
+        lambda: sq.fit(
+            "y ~ Error(a * b * c * d * e * f * g * h)", grouped(300, **dict.fromkeys("abcdefgh", 2))
+        )
+    ],
+    "GROUPS": [lambda: sq.fit("y ~ a * x", DATA).means("a", at={"x": range(10_001)}).pairs()],
     "PERMUTATIONS": [lambda: sq.anova("y ~ a", DATA, permutations=10**7 + 1)],
     "STREAMED_ROWS": [past_streamed_rows],
     "DESIGN_ENTRIES": [

@@ -132,12 +132,14 @@ def test_an_exact_fit_is_refused(seed, shift):
         sq.fit("y ~ t + (1 | id)", data)
 
 
-def test_too_many_variance_parameters_are_refused():
-    rng = np.random.default_rng(0)
-    groups = {f"g{at}": rng.integers(3, size=400) for at in range(101)}
-    formula = "y ~ " + " + ".join(f"(1 | {name})" for name in groups)
-    with pytest.raises(sq.LimitError, match="variances and correlations"):
-        sq.fit(formula, {"y": rng.normal(size=400), **groups})
+def test_the_better_of_two_minima_is_found():
+    data = {
+        "y": [0.447, 1.018, 1.241, -0.541, -4.544, 1.437, 1.012],
+        "x": [-0.886, -0.097, 0.023, 0.145, 1.394, -0.547, -1.039],
+        "id": [0, 0, 0, 1, 2, 3, 3],
+    }
+    # lme4 gives -6.610; there is another minimum at -9.879.
+    assert sq.fit("y ~ x + (1 | id)", data).stats()["loglik"] == approx([-6.610], abs=1e-3)
 
 
 def test_a_bar_needs_its_parentheses():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, get_args
 
 from sumsq.api.means import Contrasts, Means
 from sumsq.api.verbs import verb
@@ -38,6 +38,17 @@ if TYPE_CHECKING:
 T = TypeVar("T", bound=Table)
 Names = str | Sequence[str] | None
 
+# What people look for on a fit, from other libraries or one step too early.
+_EQUIVALENTS = {
+    "apa": "anova().apa()",
+    "fit": "it as it is: sq.fit() has already fitted the model",
+    "fittedvalues": "diagnostics()['fitted']",
+    "pairs": "means('factor').pairs()",
+    "params": "coef()",
+    "resid": "diagnostics()['residual']",
+    "summary": "coef(), stats() or anova()",
+}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
@@ -56,6 +67,12 @@ class Fit:
     def notes(self) -> list[str]:
         """What was dropped, averaged, empty or singular."""
         return list(self._model.notes)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            hint = f" Use {_EQUIVALENTS[name]}." if name in _EQUIVALENTS else ""
+            raise AttributeError(f"A Fit has no {name!r}.{hint}", name=name, obj=self)
 
     def __repr__(self) -> str:
         model = self._model

@@ -62,7 +62,8 @@ def fit(
     weights
         A column of precision weights.
     levels
-        The order of a factor's levels, such as {"dose": ["low", "high"]}.
+        The order of a factor's levels, such as {"dose": ["low", "high"]}, or names for its
+        codes in that order, such as {"dose": {0: "none", 1: "low"}}.
     coding
         How `coef`, `design`, `pinv` and `test` code factors. It changes nothing else.
     vcov
@@ -153,7 +154,8 @@ def _require_applicable(formula: Formula, options: Mapping[str, Any]) -> None:
             raise OptionError(f"{name}= does not apply to {kind}. {remedy}")
     if ("subject" in options) != ("within" in options):
         raise OptionError(
-            "Repeated measures need both subject= and within=, as in subject='id', within=['time']."
+            "Repeated measures need both subject= and within=, as in subject='id', "
+            "within=['time']. For a wide sheet with no ids, stack it with row='id'."
         )
     if "vcov" in options and "cluster" in options:
         raise OptionError(

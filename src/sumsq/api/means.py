@@ -87,7 +87,9 @@ class Means(Table):
         return table.from_inputs(self._inputs)
 
     @verb
-    def plot(self, mark: "Mark | None" = None, points: bool = True) -> "Figure":
+    def plot(
+        self, mark: "Mark | None" = None, points: bool = True, *, versus: object = None
+    ) -> "Figure":
         """The first factor along the axis, the second as lines, and the rest and `by` as panels.
 
         Parameters
@@ -96,10 +98,12 @@ class Means(Table):
             "letters" or "brackets", to show the results of `letters()` or `pairs()`.
         points
             Whether to draw the observations behind the means. Slopes have none.
+        versus
+            A control, for brackets that show the results of `versus()`.
         """
         from sumsq.plots import plot_means
 
-        return plot_means(self._margins, mark=mark, points=points)
+        return plot_means(self._margins, mark=mark, points=points, versus=versus)
 
     def _compare(self, build: contrasts.Builder, method: Adjustment, title: str) -> Contrasts:
         table = contrasts.contrast_table(self._margins, build, method, title)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sumsq.data.names import find_column, find_columns
 from sumsq.data.source import Source
@@ -16,7 +17,7 @@ from sumsq.summary.recipe import Recipe
 from sumsq.summary.reduce import Summary
 from sumsq.words import quoted
 
-Levels = Mapping[str, Sequence[object]]
+Levels = Mapping[str, Sequence[object] | Mapping[Any, str]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,15 @@ from sumsq.words import quoted
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# Options that are real, but belong to another call.
+_ELSEWHERE = {
+    "sheet header separator decimal encoding missing": "Give it to sq.read(), and use that frame.",
+    "vcov cluster subject within coding ddf method": "It belongs to sq.fit().",
+    "type correction permutations": "It belongs to anova().",
+    "df": "If it is a data frame, pass it as data=.",
+    "ax": "Each plot makes its own Figure; edit figure.axes afterwards.",
+}
+
 
 def verb(function: Callable[P, R]) -> Callable[P, R]:
     """Refuse unknown options by name, and hold BLAS to one thread while the function runs.
@@ -24,7 +33,8 @@ def verb(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> R:
         for name in kwargs.keys() - known:
-            hint = suggest(name, sorted(known), "options") or "It takes none."
+            hint = next((hint for names, hint in _ELSEWHERE.items() if name in names.split()), None)
+            hint = hint or suggest(name, sorted(known), "options") or "It takes none."
             raise OptionError(f"{quoted(name)} is not an option of {function.__name__}(). {hint}")
         try:
             with one_blas_thread():

@@ -9,7 +9,7 @@ from typing import Annotated
 import sumsq as sq
 from sumsq.cli.declaring import argument, option
 from sumsq.cli.streams import read_input
-from sumsq.cli.values import given, items, matching, refuse
+from sumsq.cli.values import given, items, refuse
 from sumsq.data.files import File
 from sumsq.data.sources import Data, open_source
 
@@ -38,15 +38,25 @@ class Input:
     ] = None
     values: Annotated[str | None, _wide("NAME", "The new response. Default: value.")] = None
     sep: Annotated[str | None, _wide("MARK", "Split each column's name among the --names.")] = None
+    row: Annotated[
+        str | None, _wide("NAME", "A new column that numbers the rows, for --subject.")
+    ] = None
 
     @cached_property
     def data(self) -> Data:
         """What to fit. A pipe is read once, however many models use it."""
         if (columns := items("stack", self.stack)) is None:
-            refuse("goes with --stack.", names=self.names, values=self.values, sep=self.sep)
+            refuse(
+                "goes with --stack.",
+                names=self.names,
+                values=self.values,
+                sep=self.sep,
+                row=self.row,
+            )
             return self._file
-        columns = matching("stack", columns, lambda: open_source(self._file, ()).names)
-        options = given(names=items("names", self.names), values=self.values, sep=self.sep)
+        options = given(
+            names=items("names", self.names), values=self.values, sep=self.sep, row=self.row
+        )
         return sq.stack(self._file, columns, **options)
 
     @property

@@ -23,7 +23,8 @@ class ModelOptions:
 
     weights: Annotated[str | None, _model("COLUMN", "Precision weights.")] = None
     levels: Annotated[
-        list[str] | None, _model("NAME=LIST", "The order of a factor's levels: dose=low,high.")
+        list[str] | None,
+        _model("NAME=LIST", "Order or name levels: dose=low,high or 'dose=0 as none,1 as low'."),
     ] = None
     coding: Annotated[
         str | None, _model("NAME", "treatment (default), sum, helmert, poly or indicator.")
@@ -42,8 +43,9 @@ class ModelOptions:
     @property
     def keywords(self) -> dict[str, Any]:
         """The options that were typed."""
+        orders = assignments("levels", self.levels) or {}
         lists = {
-            "levels": assignments("levels", self.levels),
+            "levels": {name: _with_names(each) for name, each in orders.items()} or None,
             "within": items("within", self.within),
         }
         return given(**vars(self) | lists)
@@ -55,6 +57,12 @@ class ModelOptions:
             reason = "is for mixed models, with a term such as (1 | g). Remove it."
             refuse(reason, method=self.method, ddf=self.ddf)
         return sq.fit(formula, source.data, **keywords)
+
+
+def _with_names(levels: list[str]) -> list[str] | dict[str, str]:
+    """The levels, or a name for each code when they are all written as `0 as control`."""
+    parts = [level.partition(" as ") for level in levels]
+    return {code: name for code, _, name in parts} if all(name for _, _, name in parts) else levels
 
 
 def is_mixed(formula: str) -> bool:

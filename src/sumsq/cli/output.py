@@ -89,8 +89,9 @@ class Output:
         """Print or save the tables, but never over one of the `inputs`."""
         tables = [table.with_notes(map(in_options, table.notes)) for table in tables]
         if self.output is None:
+            notes = dict.fromkeys(note for table in tables for note in table.notes)
             show(self._joined(tables), as_file=self.name not in ("text", "apa"))
-            for note in tables[0].notes if self.name == "csv" else ():
+            for note in notes if self.name in ("csv", "apa") else ():
                 tell(printable(note))
         elif len(tables) == 1 and self.name != "apa":
             tables[0].from_inputs(inputs).save(self.output)

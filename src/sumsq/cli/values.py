@@ -1,12 +1,11 @@
 """The text of options, as the lists and dicts that the library takes."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterable
 from typing import Any
 
 from sumsq.data.names import folded
-from sumsq.errors import OptionError, suggest
+from sumsq.errors import OptionError
 from sumsq.words import quoted
 
 # Commas part the items, except inside double quotes.
@@ -81,26 +80,6 @@ def contrasts(texts: Iterable[str]) -> dict[str, Weights]:
                 f"'drug: placebo=-1,low=1/2,high=1/2' or 'drug: -2,1,1', not {quoted(text)}."
             ) from None
     return named
-
-
-def matching(option: str, patterns: list[str], names: Callable[[], Sequence[str]]) -> list[str]:
-    """Column names, with each pattern such as `gene*` replaced by its matches in file order."""
-    wild = {pattern for pattern in patterns if re.search(r"[*?[]", pattern)}
-    if not wild:
-        return patterns
-    columns = names()
-    wild -= set(columns)
-    found: list[str] = []
-    for pattern in patterns:
-        found += _matches(option, pattern, columns) if pattern in wild else [pattern]
-    return list(dict.fromkeys(found))
-
-
-def _matches(option: str, pattern: str, columns: Sequence[str]) -> list[str]:
-    if found := [name for name in columns if fnmatchcase(folded(name), folded(pattern))]:
-        return found
-    hint = suggest(pattern, columns, "columns")
-    raise OptionError(f"In --{option}, {quoted(pattern)} matches no column. {hint}")
 
 
 def _number(text: str) -> float | str:

@@ -9,8 +9,8 @@ import re
 
 _KEYWORDS = (
     "adjust|alpha|at|by|cells|cluster|coding|correction|ddf|decimal|df|encoding|header|level|"
-    "levels|kind|mark|method|missing|names|observed|outcomes|permutations|power|seed|sep|"
-    "separator|sheet|statistic|subject|type|values|vcov|weights|within|x"
+    "levels|kind|mark|method|missing|names|observed|outcomes|permutations|power|row|seed|sep|"
+    "separator|sheet|statistic|subject|type|values|vcov|versus|weights|within|x"
 )
 _SHOWN = (
     "check coef describe design diagnostics effect_sizes random_effects sensitivity sphericity "
@@ -29,6 +29,7 @@ _PHRASES = {
     "means().pairs()": "`sumsq means --pairs`",
     "of f, n and power": "of --f, --n and --power",
     "plot('residuals')": "`sumsq fit --plot FILE --kind residuals`",
+    "sq.read(path, missing=[...])": "--missing",
     "random=": "--no-random",
     "simple_effects('a', by='b')": "`sumsq means FILE FORMULA a --by b --simple-effects`",
     "simple_effects()": "--simple-effects",

@@ -2,8 +2,7 @@
 
 import datetime
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -36,6 +35,7 @@ class Factor:
     declared: bool = False
     from_file: bool = False
     given_order: Ints | None = None
+    renamed: Mapping[Level, str] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -47,6 +47,10 @@ class Factor:
 
     @cached_property
     def _values(self) -> list[Level]:
+        return [self.renamed[each] for each in self.typed] if self.renamed else self._originals
+
+    @cached_property
+    def _originals(self) -> list[Level]:
         values = self.typed
         if self.from_file and self.labels.dtype == pl.String:
             return _numbers_if_exact(values)
@@ -98,31 +102,49 @@ class Factor:
             and (found := locate(labels, self.labels)).min(initial=0) >= 0
         ):
             return found
-        return np.array(find_levels(labels.to_list(), self._values, any_case=False), np.intp)
+        given = labels.to_list()
+        old, new = (
+            find_levels(given, each, any_case=False) for each in (self._originals, self._values)
+        )
+        return np.array([a if a >= 0 else b for a, b in zip(old, new, strict=True)], np.intp)
 
-    def ordered_as(self, given: Sequence[object]) -> "Factor":
-        """The factor with the order that the user declared. Unused levels are passed over."""
+    def ordered_as(self, given: Iterable[object]) -> "Factor":
+        """The factor with the order that the user declared. Unused levels are passed over.
+
+        A mapping also renames the levels.
+        """
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise OptionError(f"The levels of {quoted(self.name)} must be a list.")
-        given = list(given)
+        names, given = (
+            list(map(label, given.values())) if isinstance(given, Mapping) else None,
+            list(given),
+        )
         exact = set(map(label, self._values))
         found = find_levels(given, self._values)
         claimed = {at for at, level in zip(found, given, strict=True) if label(level) in exact}
-        order = [
-            at
-            for at, level in zip(found, given, strict=True)
-            if at >= 0 and (label(level) in exact or at not in claimed)
-        ]
-        if repeated := [at for at, count in Counter(order).items() if count > 1]:
-            level = quoted(self._values[repeated[0]])
-            raise OptionError(f"The levels given for {quoted(self.name)} list {level} twice.")
+        order: dict[int, int] = {}
+        for entry, (at, level) in enumerate(zip(found, given, strict=True)):
+            if at < 0 or (at in claimed and label(level) not in exact):
+                continue
+            if order.setdefault(at, entry) != entry:
+                raise OptionError(
+                    f"The levels given for {quoted(self.name)} list {quoted(level)} twice."
+                )
         if absent := sorted(set(range(len(self))) - set(order)):
             raise OptionError(
                 f"The levels given for {quoted(self.name)} leave out "
                 f"{listing(quoted(self._values[at]) for at in absent)}, found in the data. "
                 "List every level, or filter those rows out first."
             )
-        return replace(self, declared=True, given_order=np.array(order))
+        renamed = None
+        if names is not None:
+            if len(set(names)) < len(names):
+                raise OptionError(
+                    f"Two levels of {quoted(self.name)} are given one name. To merge levels, "
+                    "recode the column."
+                )
+            renamed = {self.typed[at]: names[entry] for at, entry in order.items()}
+        return replace(self, declared=True, given_order=np.array(list(order)), renamed=renamed)
 
     def with_only(self, labels: pl.Series) -> "Factor":
         """The factor with some of its labels, in the same order."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from sumsq.errors import DataError, suggest
 from sumsq.words import listing, quoted
@@ -34,3 +35,18 @@ def find_columns(names: Sequence[str], columns: Sequence[str]) -> list[str]:
     """`find_column` for each of many names."""
     copies = Counter(columns)
     return [name if copies[name] == 1 else find_column(name, columns) for name in names]
+
+
+def matching(patterns: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Names, with each pattern such as `gene*` replaced by its matches, in the columns' order."""
+    exact, found = set(map(folded, columns)), []
+    for pattern in patterns:
+        if folded(pattern) in exact or not set("*?[") & set(pattern):
+            found.append(pattern)
+            continue
+        matches = [name for name in columns if fnmatchcase(folded(name), folded(pattern))]
+        if not matches:
+            hint = suggest(pattern, columns, "columns")
+            raise DataError(f"{quoted(pattern)} matches no column. {hint}")
+        found += [name for name in matches if name not in found]
+    return found

@@ -193,6 +193,6 @@ def _stray(name: str, where: str, value: str, decimal: str) -> DataError:
     fix = "Remove the percent or currency signs" if is_amount(value) else "Correct it"
     typed = name if name.replace(".", "_").isidentifier() else f"`{name}`"
     return DataError(
-        f"{finding}, which is not a number. {fix}, or name it in missing= if it marks a missing "
-        f"value. If the column holds labels, write factor({typed})."
+        f"{finding}, which is not a number. {fix}, or name it in sq.read(path, missing=[...]) if "
+        f"it marks a missing value. If the column holds labels, write factor({typed})."
     )

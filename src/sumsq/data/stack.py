@@ -6,7 +6,7 @@ import polars as pl
 
 from sumsq.data.files import load as load_file
 from sumsq.data.frames import FrameSource, LazySource, as_numbers
-from sumsq.data.names import find_columns, folded
+from sumsq.data.names import find_columns, folded, matching
 from sumsq.data.pandas_frames import PandasSource
 from sumsq.data.sources import Data, as_file, column_of, open_source
 from sumsq.errors import OptionError
@@ -19,18 +19,23 @@ def stack(
     names: str | Sequence[str] = "name",
     values: str = "value",
     sep: str | None = None,
+    *,
+    row: str | None = None,
 ) -> pl.DataFrame:
     """The long form of a wide sheet: a row for each of `columns` in each row.
 
     Parameters
     ----------
     columns
-        The columns of measurements. Their order becomes the order of the levels.
+        The columns of measurements, or patterns such as "pre*". Their order
+        becomes the order of the levels.
     names
         The new column that says which one a value came from. With several names, each column's
         name is split at `sep`: `names=["phase", "hour"], sep="_"` reads `pre_1` as pre and 1.
     values
         The new column of measurements. The other columns are repeated.
+    row
+        A new column that numbers the sheet's rows: the subjects, in a sheet with no ids.
 
     Examples
     --------
@@ -38,24 +43,28 @@ def stack(
     [(1, 'pre', 3.0), (1, 'post', 5.0), (2, 'pre', 4.0), (2, 'post', 7.0)]
     """
     names = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    if not names or not all(isinstance(each, str) for each in (*names, values, sep or "")):
+    if not names or not all(
+        isinstance(each, str) for each in (*names, values, sep or "", row or "")
+    ):
         raise OptionError("names= takes one or more names, values= one name, and sep= text.")
     listed = isinstance(columns, Iterable) and not isinstance(columns, str)
     if not listed or not (columns := list(map(str, columns))):
         raise OptionError("columns must be a list of the columns to stack.")
     frame = _as_frame(data, columns)
+    columns = matching(columns, frame.columns)
     found = find_columns(columns, frame.columns)
     if len(set(found)) < len(found):
         raise OptionError("columns lists a column twice.")
     kept = [name for name in frame.columns if name not in found]
-    taken = [folded(name) for name in (*kept, *names, values)]
-    for name in (*names, values):
+    added = [*names, values, *filter(None, [row])]
+    taken = [folded(name) for name in (*kept, *added)]
+    for name in added:
         if taken.count(folded(name)) > 1:
             raise OptionError(
-                f"{quoted(name)} would name two columns. Choose another for names= or values=."
+                f"{quoted(name)} would name two columns. Choose another name for the new one."
             )
     position = pl.int_range(frame.height * len(found), eager=True)
-    row, column = position // len(found), position % len(found)
+    source, column = position // len(found), position % len(found)
     parts = zip(
         names, zip(*(_parts(name, names, sep) for name in columns), strict=True), strict=True
     )
@@ -64,8 +73,9 @@ def stack(
         for name, part in parts
     ]
     measured = pl.concat([as_numbers(frame.get_column(name), 0).cast(pl.Float64) for name in found])
-    stacked = measured.gather(column * frame.height + row).alias(values)
-    return pl.DataFrame([*(frame.get_column(name).gather(row) for name in kept), *keys, stacked])
+    stacked = measured.gather(column * frame.height + source).alias(values)
+    keys = [(source + 1).alias(row), *keys] if row else keys
+    return pl.DataFrame([*(frame.get_column(name).gather(source) for name in kept), *keys, stacked])
 
 
 def _as_frame(data: Data, columns: Sequence[str]) -> pl.DataFrame:

@@ -96,6 +96,11 @@ def parse(text: str) -> Tree:
             "It comes first, and the data second."
         )
     limits.FORMULA_LENGTH.check(len(text), "The formula has")
+    if "~" not in text and re.search(r"\.(csv|tsv|txt|gz|xlsx?|parquet|sav|dta)$", text):
+        raise FormulaError(
+            f"{quoted(text)} looks like a file, where the formula should be. In Python the formula "
+            "comes first; on the command line the file does."
+        )
     return _parse(text)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from sumsq import limits
 from sumsq.data.names import find_column
 from sumsq.errors import DataError, suggest
-from sumsq.formula.syntax import Call, Chain, Name, Node, Number, fault, names_in, show
+from sumsq.formula.syntax import Call, Chain, Name, Node, Number, fault, names_in, show, spelled
 from sumsq.words import quoted
 
 Role = Literal["factor", "numeric"]
@@ -88,7 +88,12 @@ class Binder:
                 try:
                     return replace(node, column=find_column(node.text, self.columns))
                 except DataError as error:
-                    raise fault(self.text, node.span, str(error)) from None
+                    message = str(error)
+                    if any(
+                        spelled(name) != name and quoted(name) in message for name in self.columns
+                    ):
+                        message += " Write a name with spaces or signs in `backticks`."
+                    raise fault(self.text, node.span, message) from None
             case Chain():
                 if wrong := set(node.operators) - set("+-*/^"):
                     raise fault(self.text, node.span, f"'{min(wrong)}' is not arithmetic.")

@@ -59,10 +59,13 @@ def anova_table(
     if permutations is not None:
         columns["p_permutation"], note = permutation_tests(model, type, point, permutations, seed)
         notes.append(note)
+    cited = ", ".join([method, *(f"at {held}" for held in _held(model, type, point))])
+    if not sums and model.error_sums:
+        cited += "; classical η²p"
     title = f"ANOVA of {model.dataset.response}: {method}"
     table = _with_residuals(model, type, rows, columns, sums)
     keys = 1 + ("stratum" in table)
-    return Table(table, title=title, notes=notes, keys=keys, method=Method("anova", method))
+    return Table(table, title=title, notes=notes, keys=keys, method=Method("anova", cited))
 
 
 def method_phrase(model: Model, type: int, sums: bool) -> str:
@@ -94,13 +97,18 @@ def _with_residuals(
     }
 
 
+def _held(model: Model, type: int, point: Mapping[str, float]) -> Iterator[str]:
+    """The covariate values that the tests depend on, if they depend on any."""
+    if type == 3 and (columns := interacting(model.design)):
+        names = covariates(model.design)
+        yield listing(f"{names[column]} = {point[column]:.6g}" for column in columns)
+
+
 def _notes(
     model: Model, type: int, point: Mapping[str, float], rows: Sequence[TermTest]
 ) -> Iterator[str]:
-    if type == 3 and (columns := interacting(model.design)):
-        names = covariates(model.design)
-        values = listing(f"{names[column]} = {point[column]:.6g}" for column in columns)
-        yield f"A term that interacts with a covariate is tested at {values}."
+    for held in _held(model, type, point):
+        yield f"A term that interacts with a covariate is tested at {held}."
     stratum = rows[0].stratum if rows else None
     if type == 2 and stratum and stratum.estimates.classical and not stratum.framed_on:
         nested = any(len(scope.outer) for scope in model.design.layout.scopes(2))

@@ -20,7 +20,7 @@ from sumsq.inference.testing import Singles, joined, singly
 from sumsq.models.pieces import Matrix, assemble
 from sumsq.models.solve import chunks
 from sumsq.models.welch import WelchDf
-from sumsq.tables import Method, Table
+from sumsq.tables import Table
 from sumsq.tables.numbers import percent
 from sumsq.words import counted, label, listing, quoted
 
@@ -68,15 +68,13 @@ def contrast_table(margins: Margins, build: Builder, method: Adjustment, title: 
     ]
     if lost := int(np.isnan(tests.estimate).sum()):
         notes.append(f"Not estimable from these data, and so empty: {counted(lost, 'comparison')}.")
-    phrase = "unadjusted" if method == "none" else f"{name}-adjusted"
+    phrase = "unadjusted" if method == "none" or max(sizes) < 2 else f"{name}-adjusted"
     return Table(
         keyed(margins.by, firsts, values),
         title=f"{title} of {margins.subject} by {listing(key.name for key in margins.keys)}",
         notes=[*notes, *tests.notes, *margins.notes],
         keys=len(margins.by) + len(families[0].labels),
-        method=Method(
-            "contrast", ", ".join(filter(None, [phrase, margins.model.method])), margins.level
-        ),
+        method=margins.method("contrast", phrase),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from sumsq.inference.selection import select
 from sumsq.inference.testing import Functions, Singles, functions_of, singly
 from sumsq.models.estimates import Model
 from sumsq.summary.cells import find_cells
-from sumsq.tables import factor_column
+from sumsq.tables import Method, factor_column
 from sumsq.words import label
 
 
@@ -67,6 +67,7 @@ class Margins:
         groups = find_cells(
             [k.codes for k in self.by], [len(k.levels) for k in self.by], len(self.functions)
         )
+        limits.GROUPS.check(len(groups), "There are")
         return np.split(np.arange(len(self.functions)), groups.counts.cumsum()[:-1])
 
     @cached_property
@@ -79,6 +80,14 @@ class Margins:
             ", ".join(map(label, row))
             for row in zip(*(k.at(every) for k in self.keys), strict=True)
         ]
+
+    def method(self, kind: Literal["means", "contrast"], name: str) -> Method:
+        """What sentences say of these estimates, or of their contrasts."""
+        response = self.model.dataset.response
+        quantity = f"slope of {response} on {self.slope}" if self.slope else f"mean {response}"
+        factor = self.keys[0].name if len(self.keys) == 1 else ""
+        phrase = ", ".join(filter(None, [name, self.model.method]))
+        return Method(kind, phrase, self.level, quantity, factor)
 
     @property
     def subject(self) -> str:

@@ -28,17 +28,11 @@ def means_content(margins: Margins, **more: list[str]) -> tuple[dict[str, Any], 
     title = f"Estimated {margins.subject}" + (
         f" by {listing(key.name for key in keys)}" if keys else ""
     )
-    phrase = ", ".join(
-        filter(
-            None,
-            ["model-based slopes" if margins.slope else "model-based means", margins.model.method],
-        )
-    )
     return columns, {
         "title": title,
         "notes": [*notes, *margins.notes],
         "keys": len(keys),
-        "method": Method("means", phrase, margins.level),
+        "method": margins.method("means", "model-based"),
     }
 
 

@@ -21,6 +21,7 @@ from sumsq.models.estimates import Alternative, Estimates, FixedDf, Model, Strat
 from sumsq.models.mixed.model import MixedModel, equivalent_formula, fit_intercepts
 from sumsq.models.projection import projector
 from sumsq.models.solve import factorise, rounding_lengths, solve, stand_ins
+from sumsq.progress import Progress
 from sumsq.summary.cells import Cells
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
@@ -106,22 +107,27 @@ class StrataModel(Model):
 def fit_strata(dataset: Dataset) -> StrataModel:
     """Fit the formula's terms in each of its error strata, and in what lies within them."""
     design, count = make_design(dataset, dataset.formula.fixed), len(dataset.summary)
+    terms = dataset.formula.strata
+    limits.STRATA.check(len(terms), "The model has")
     if not design.layout.constant:
         raise ModelError("A model with Error() needs its intercept. Remove the 0 or -1.")
-    for variable in dataset.formula.strata[0]:
+    for variable in terms[0]:
         require_levels(dataset.factors[dataset.position(variable.columns[0])], dataset)
     cells, basis, response = stand_ins(dataset, centred=True)
     limits.DESIGN_ENTRIES.check(len(cells) * design.width, "Error strata need")
     rest = design.encode_cells(cells, basis, response)
     roots, partitions = basis[0, :count], list[Cells]()
     layers, spanned = [], 0
-    for term in ((), *dataset.formula.strata):
-        partitions.append(_partition(dataset, term))
-        project, rank = projector(roots, partitions)
-        if rank > spanned:
-            factor = _peeled(rest[:, :count], project)
-            layers += [_layer(design, term_label(term), factor, rank - spanned)] if term else []
-        spanned = rank
+    with Progress("Projecting on strata", len(terms) + 1) as progress:
+        for term in ((), *terms):
+            partitions.append(_partition(dataset, term))
+            project, rank = projector(roots, partitions)
+            if rank > spanned:
+                factor = _peeled(rest[:, :count], project)
+                layers += [_layer(design, term_label(term), factor, rank - spanned)] if term else []
+            if (spanned := rank) == count:
+                break
+            progress.advance()
     if dataset.n > spanned:
         factor = factorise(lambda piece: rest[:, piece].copy(), len(cells), len(rest))
         layers.append(_layer(design, "Within", factor, dataset.n - spanned))

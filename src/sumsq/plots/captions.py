@@ -9,7 +9,8 @@ from sumsq.tables.numbers import percent
 
 def for_print(notes: Iterable[str]) -> list[str]:
     """A table's notes without their advice on what to type, which a paper's reader cannot take."""
-    return [note.partition("; use ")[0] + "." if "; use " in note else note for note in notes]
+    facts = (note for note in notes if not note.endswith("would keep every row."))
+    return [note.partition("; use ")[0] + "." if "; use " in note else note for note in facts]
 
 
 def grid_notes(margins: Margins) -> list[str]:

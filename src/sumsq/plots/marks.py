@@ -8,9 +8,10 @@ import numpy as np
 
 from sumsq.arrays import Floats
 from sumsq.errors import ModelError, OptionError
-from sumsq.inference.contrasts import adjustment_name, all_pairs, tested
+from sumsq.inference.contrasts import adjustment_name, against, all_pairs, tested
 from sumsq.inference.means import letter_display
 from sumsq.limits import Limit
+from sumsq.models.pieces import dense
 from sumsq.plots import text
 from sumsq.plots.canvas import STYLES
 from sumsq.plots.layout import Layout
@@ -85,9 +86,14 @@ def draw_letters(
     )
 
 
-def draw_brackets(layout: Layout, panels: Sequence["Axes"], x: Floats, tops: Floats) -> str:
-    """Brackets with their p: for every pair if they are few, or else for the significant ones."""
-    pairs = _pairs(layout)
+def draw_brackets(
+    layout: Layout, panels: Sequence["Axes"], x: Floats, tops: Floats, control: object
+) -> str:
+    """Brackets with their p: for every pair if they are few, or else for the significant ones.
+
+    With a `control`, the pairs are those of `versus`.
+    """
+    pairs = _pairs(layout, control)
     every = max(map(len, pairs)) <= _FEW_PAIRS
     chosen = [[each for each in family if every or each.p < ALPHA] for family in pairs]
     BRACKETS.check(max(map(len, chosen)), "The significant pairs would need")
@@ -103,20 +109,21 @@ def draw_brackets(layout: Layout, panels: Sequence["Axes"], x: Floats, tops: Flo
         meaning = f"Brackets join the pairs that differ significantly at {ALPHA:g}"
     else:
         meaning = f"There are no brackets, as no pair differs significantly at {ALPHA:g}"
-    return f"{meaning} ({_family(layout)}).{_untested(layout)}"
+    return f"{meaning} ({_family(layout, control)}).{_untested(layout)}"
 
 
-def _pairs(layout: Layout) -> list[list[Bracket]]:
+def _pairs(layout: Layout, control: object) -> list[list[Bracket]]:
     """The pairs that have a test, for each family."""
-    margins, found = layout.margins, []
+    margins, found = layout.margins, list[list[Bracket]]()
     for rows in margins.families:
-        p = np.empty(0)
+        found.append([])
         if len(rows) > 1:
-            p = tested(margins, rows, all_pairs(margins, rows), "tukey")[1]
-        first, second = (rows[side].tolist() for side in np.triu_indices(len(rows), 1))
-        found.append(
-            [Bracket(*e) for e in zip(first, second, p, strict=True) if not np.isnan(e[2])]
-        )
+            family = (all_pairs if control is None else against(control))(margins, rows)
+            p = tested(margins, rows, family, "tukey" if control is None else "dunnett")[1]
+            ends = rows[dense(family.weights).nonzero()[1]].reshape(-1, 2).tolist()
+            found[-1] = [
+                Bracket(a, b, each) for (a, b), each in zip(ends, p, strict=True) if each == each
+            ]
     return found
 
 
@@ -126,11 +133,13 @@ def _untested(layout: Layout) -> str:
     return " Pairs with no estimate of their variance are not tested." if lacking else ""
 
 
-def _family(layout: Layout) -> str:
+def _family(layout: Layout, control: object = None) -> str:
     margins = layout.margins
     within = listing(key.name for key in margins.by)
-    scope = f"within each level of {within}" if within else "over all pairs"
-    return f"{adjustment_name(margins, 'tukey')}-adjusted {scope}"
+    scope = f" within each level of {within}" if within else ""
+    if control is not None:
+        return f"Dunnett-adjusted against {quoted(control)}{scope}"
+    return f"{adjustment_name(margins, 'tukey')}-adjusted{scope or ' over all pairs'}"
 
 
 def _tiers(brackets: Sequence[Bracket], x: Floats) -> list[list[Bracket]]:

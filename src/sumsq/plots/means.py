@@ -8,7 +8,7 @@ import numpy as np
 
 from sumsq.arrays import Floats, Ints
 from sumsq.design.reference import covariates
-from sumsq.errors import ModelError, choice
+from sumsq.errors import ModelError, OptionError, choice
 from sumsq.inference.margins import Margins
 from sumsq.models.repeated.model import RepeatedModel
 from sumsq.plots import captions, marks, text
@@ -47,9 +47,15 @@ class Places:
         return max(map(len, self.ticks))
 
 
-def plot_means(margins: Margins, *, mark: Mark | None = None, points: bool = True) -> "Figure":
+def plot_means(
+    margins: Margins, *, mark: Mark | None = None, points: bool = True, versus: object = None
+) -> "Figure":
     """The first key along the axis, the second as lines, and the others and `by` as panels."""
     mark = None if mark is None else choice("mark", mark, get_args(Mark))
+    if versus is not None and mark != "brackets":
+        raise OptionError(
+            "versus= goes with mark='brackets', to mark each level against a control."
+        )
     points, layout = choice("points", points, (True, False)), arrange(margins)
     if np.isnan(margins.tests.estimate).all():
         raise ModelError(
@@ -73,7 +79,7 @@ def plot_means(margins: Margins, *, mark: Mark | None = None, points: bool = Tru
     if mark == "letters":
         notes.append(marks.draw_letters(layout, panels, places.x, tops, slot))
     elif mark == "brackets":
-        notes.append(marks.draw_brackets(layout, panels, places.x, tops))
+        notes.append(marks.draw_brackets(layout, panels, places.x, tops, versus))
     return captioned(figure, [*notes, *captions.grid_notes(margins), *_cautions(layout, bars)])
 
 

@@ -1,9 +1,9 @@
 """Python that repeats the analysis. It names files without their folders."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
+from itertools import takewhile
 from pathlib import Path
 
 from sumsq.data.files import File
@@ -79,7 +79,8 @@ def file_pattern(paths: Sequence[Path]) -> str:
     if len(paths) == 1:
         return paths[0].name
     folders = "**/" if len({path.parent for path in paths}) > 1 else ""
-    start = os.path.commonprefix([path.stem for path in paths])  # noqa: RUF071 (names, not paths)
+    letters = zip(*(path.stem for path in paths), strict=False)
+    start = "".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, letters))
     suffixes = {path.suffix for path in paths}
     return f"{folders}{start}*{suffixes.pop() if len(suffixes) == 1 else ''}"
 

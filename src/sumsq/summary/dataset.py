@@ -1,6 +1,6 @@
 """The summarised data that a model is fitted to, with a way back to its rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -81,7 +81,7 @@ def make_dataset(
     recipe: Recipe,
     summary: Summary,
     *,
-    levels: Mapping[str, Sequence[object]],
+    levels: Mapping[str, Iterable[object]],
     names: Mapping[str, str],
     notes: Sequence[str] = (),
 ) -> Dataset:

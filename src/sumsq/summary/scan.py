@@ -3,9 +3,7 @@
 The tree depends only on where the source cuts its rows, so threads and workers change no bits.
 """
 
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from sumsq.data.pandas_frames import DaskSource, PandasSource
@@ -26,7 +24,7 @@ def scan(source: Source, recipe: Recipe, task: Task[T], merge: Merge[T]) -> T | 
     """The merged results of `task`, or None if the source has no rows."""
     with Progress("Reading rows") as progress:
         if isinstance(source, DaskSource):
-            return _scan_partitions(source, recipe, task, merge, progress)
+            return _scan_partitions(source, recipe, task, merge)
         return _fold(_results(source, recipe, task, progress), merge)
 
 
@@ -71,7 +69,7 @@ def _scan_partition(frame: Any, number: int, job: tuple[Recipe, Task[T], Merge[T
 
 
 def _scan_partitions(
-    source: DaskSource, recipe: Recipe, task: Task[T], merge: Merge[T], progress: Progress
+    source: DaskSource, recipe: Recipe, task: Task[T], merge: Merge[T]
 ) -> T | None:
     """Workers reduce their partitions and merge in a tree; only the root reaches the client."""
     from dask.delayed import delayed
@@ -82,16 +80,5 @@ def _scan_partitions(
     while len(nodes) > 1:
         starts = range(0, len(nodes), _FAN_IN)
         nodes = [delayed(_merge_present)(nodes[at : at + _FAN_IN], merge) for at in starts]
-    done = threading.Event()
-
-    def tick() -> None:
-        while not done.wait(0.25):
-            progress.advance(0)
-
-    with ThreadPoolExecutor(1) as ticker:
-        ticker.submit(tick)
-        try:
-            result: T | None = nodes[0].compute()
-        finally:
-            done.set()
+    result: T | None = nodes[0].compute()
     return result

@@ -112,15 +112,19 @@ def _verdict(p: float) -> str:
 
 
 def _contrast_sentences(content: Content) -> Iterator[str]:
+    method = content.method
+    about = f" in {method.quantity}" if method and method.quantity else ""
     for row in _estimates(content):
         if content.paired:
-            subject = f"the difference between {label(row['first'])} and {label(row['second'])}"
+            first, second = label(row["first"]), label(row["second"])
+            # A level such as 1 means nothing without its factor's name.
+            if method and method.factor and not first[0].isalpha():
+                first, second = (f"{method.factor} {level}" for level in (first, second))
+            subject = f"the difference{about} between {first} and {second}"
             yield _t_sentence(content, row, subject, "difference", ("first", "second"))
         else:
-            subject = (
-                f"the {label(row['contrast'])} contrast" if "contrast" in row else "the contrast"
-            )
-            yield _t_sentence(content, row, subject, "estimate", ("contrast",))
+            name = f" {label(row['contrast'])}" if "contrast" in row else ""
+            yield _t_sentence(content, row, f"the{name} contrast{about}", "estimate", ("contrast",))
 
 
 def _coef_sentences(content: Content) -> Iterator[str]:
@@ -131,10 +135,7 @@ def _coef_sentences(content: Content) -> Iterator[str]:
 
 
 def _means_sentences(content: Content) -> Iterator[str]:
-    # Slopes come in the same kind of table as means; only the name of the method tells them apart.
-    # What follows its first comma may name a column.
-    method = content.method.name.partition(",")[0] if content.method else ""
-    noun = "slope" if "slope" in method.lower() else "mean"
+    noun = (content.method and content.method.quantity) or "mean"
     for row in _estimates(content):
         estimate, *precision = _estimate_parts(row, content.level)
         yield _sentence(content, row, (), [f"the estimated {noun} was {estimate}", *precision])

@@ -18,13 +18,16 @@ _ROWS_AT_A_TIME = 10_000
 class Method:
     """How a table was computed: the sentences that suit it, their method and the interval level.
 
-    `name` is a phrase such as "Type II sums of squares" or "Tukey-adjusted". The columns of a
+    `name` is a phrase such as "Type II sums of squares" or "Tukey-adjusted". Means and their
+    contrasts estimate a `quantity`, such as "mean count", at levels of `factor`. The columns of a
     "matrix" are named by the user, so one called `p` is shown as plain numbers.
     """
 
     kind: Literal["anova", "contrast", "coef", "means", "matrix", "other"]
     name: str
     level: float | None = None
+    quantity: str = ""
+    factor: str = ""
 
 
 @dataclass(frozen=True, eq=False)

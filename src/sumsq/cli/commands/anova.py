@@ -7,7 +7,8 @@ from sumsq.cli.declaring import option
 from sumsq.cli.inputs import Input
 from sumsq.cli.model import Formula, ModelOptions, Seed, Type
 from sumsq.cli.output import Output
-from sumsq.cli.values import given, items, matching, points, refuse
+from sumsq.cli.values import given, items, points, refuse
+from sumsq.data.names import matching
 from sumsq.errors import OptionError
 from sumsq.formula.syntax import Call, parse
 from sumsq.formula.terms import typed_names
@@ -38,7 +39,7 @@ def anova(
     """Test each term of a model.
 
     A response such as cbind(y1, y2) gives MANOVA. A formula with no response, such as '~ a * b',
-    tests each of the --outcomes, or else every other numeric column, with false-discovery control.
+    tests each of the --outcomes ('*' for every other numeric column), with false-discovery control.
 
     \b
     Examples:
@@ -50,6 +51,11 @@ def anova(
     tests = given(correction=correction, at=points(at), permutations=permutations, seed=seed)
     if response is not None and outcomes is not None:
         raise OptionError("--outcomes takes the place of the response. Start the formula at '~'.")
+    if response is None and outcomes is None:
+        raise OptionError(
+            "The formula has no response. If a name in backticks has gone, put the formula in "
+            "single quotes; to test many outcomes, give --outcomes, or --outcomes '*' for all."
+        )
     if not several:
         refuse("is for MANOVA, with a response such as cbind(y1, y2).", statistic=statistic)
     if response is None:
@@ -81,11 +87,9 @@ def _fixed_only(analysis: str, model: ModelOptions, tests: dict[str, Any]) -> di
 
 def _outcomes(typed: list[str] | None, source: Input, formula: str) -> list[str] | None:
     patterns = items("outcomes", typed)
-    if patterns is None:
+    if patterns is None or patterns == ["*"]:
         return None
     predictors = typed_names(formula)
     return matching(
-        "outcomes",
-        patterns,
-        lambda: [name for name in source.columns(predictors) if name not in predictors],
+        patterns, [name for name in source.columns(predictors) if name not in predictors]
     )

@@ -113,7 +113,7 @@ def means(
     if not plot:
         refuse("goes with --plot.", mark=mark)
     elif mark := mark or ("letters" if comparisons.letters else None):
-        reason = "would not reach the figure, whose marks are Tukey's at 0.05. Draw it separately."
+        reason = "would not reach the figure, whose marks use the default method at 0.05."
         refuse(reason, adjust=comparisons.adjust, alpha=comparisons.alpha)
     if simple_effects:
         refuse("does not apply to --simple-effects.", slope=slope)
@@ -131,17 +131,19 @@ def means(
     estimates = estimate(*named, **grid, **given(level=level))
     tables = comparisons.tables(estimates)
     if simple_effects:
-        tables.append(fit.simple_effects(_single(named), **grid))
+        tables.append(fit.simple_effects(named, **grid))
     if plot:
-        save_figure(_figure(estimates, tables, mark), plot, source.paths)
+        save_figure(_figure(estimates, tables, mark, comparisons.versus), plot, source.paths)
     destination.write(tables or [estimates], source.paths)
 
 
-def _figure(estimates: Means, tables: list[Table], mark: str | None) -> "Figure":
+def _figure(
+    estimates: Means, tables: list[Table], mark: str | None, versus: str | None
+) -> "Figure":
     """A forest plot of the first comparison, unless there is none or the means are to be marked."""
     if tables and isinstance(tables[0], Contrasts) and mark is None:
         return tables[0].plot()
-    return estimates.plot(**given(mark=mark))
+    return estimates.plot(**given(mark=mark, versus=versus))
 
 
 def _weighting(typed: str | None, column: str | None, source: Input) -> str | None:
@@ -152,12 +154,6 @@ def _weighting(typed: str | None, column: str | None, source: Input) -> str | No
             f"use --weighting {column}."
         )
     return None if typed is None else choice("--weighting", typed, get_args(Weighting))
-
-
-def _single(factors: list[str]) -> str:
-    if len(factors) != 1:
-        raise OptionError("--simple-effects tests one factor. Name it, and put the others in --by.")
-    return factors[0]
 
 
 def _factors(fit: Fit) -> list[str]:

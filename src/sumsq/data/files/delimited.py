@@ -35,14 +35,14 @@ def open_text(file: File, wanted: Sequence[str], *, one_of_many: bool = False) -
     if whole and skipped + done < len(lines):
         raise open_quote(_place(where, skipped + done + 1))
 
-    index = find_header(rows, wanted, file.header, file.name)
+    index, names = find_header(rows, wanted, file.header, file.name)
     header, body = rows[index], rows[index + 1 :]
     if body and is_units(body[0]):
         body = body[1:]
     start = body[0].number if body else skipped + done + 1
     # Unquoted decimal commas also give every row one field more than the header.
     may_name_rows = separator != "," or (bool(body) and lines[start - 1].startswith('"'))
-    shape = Shape.of(header.cells, body, may_name_rows)
+    shape = Shape.of(names, body, may_name_rows)
     if whole:
         body = list(without_footer(body, body, shape.width, partial(_place, where)))
     sample = shape.checked(body, partial(_place, where))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from sumsq.data.names import folded
@@ -25,14 +26,23 @@ def names_found(row: Row, wanted: Sequence[str]) -> int:
     return len({folded(name) for name in wanted}.intersection(map(folded, row.cells)))
 
 
-def find_header(rows: Sequence[Row], wanted: Sequence[str], hint: int | None, name: str) -> int:
-    """The index of the header among `rows`, the first rows of the table called `name`."""
+def find_header(
+    rows: Sequence[Row], wanted: Sequence[str], hint: int | None, name: str
+) -> tuple[int, list[str]]:
+    """The index of the header among the first `rows` of the table `name`, and its column names."""
     if hint is not None:
-        return _hinted(rows, hint, name)
+        given = _hinted(rows, hint, name)
+        return given, rows[given].cells
     if not rows:
         raise DataError(f"{name} is empty: it has no header and no rows.")
     rows = rows[:SEARCHED_ROWS]
     index = _named(rows, wanted)
+    if stacked := _two_rows(rows):
+        # The upper row alone would silently give one column for each of its merged names.
+        if index is None or index == stacked[0] - 1:
+            return stacked
+        if names_found(Row(0, stacked[1]), wanted) >= names_found(rows[index], wanted):
+            return stacked
     if index is None:
         index = _likeliest(rows)
         if all(is_number(cell) for cell in rows[index].cells if cell):
@@ -45,13 +55,34 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str], hint: int | None, na
             f"{name} has rows of data above its header, which is row {rows[index].number}. "
             f"Move the header to the top, or give header={rows[index].number} to skip them."
         )
-    return index
+    return index, rows[index].cells
 
 
 def is_units(row: Row) -> bool:
     """Whether a row under the header only gives units, such as `(kg)` or `[s]`, or dashes."""
     cells = [cell for cell in row.cells if cell.strip("-")]
     return all(cell[0] + cell[-1] in ("()", "[]") and not is_number(cell[1:-1]) for cell in cells)
+
+
+def _two_rows(rows: Sequence[Row]) -> tuple[int, list[str]] | None:
+    """A header with merged cells above names that repeat, such as Pre above Easy and Hard.
+
+    Gives the lower row's index, and names such as Pre_Easy.
+    """
+    lower = next((at for at, row in enumerate(rows) if any(map(is_number, row.cells))), 0) - 1
+    if lower < 1 or _follows_blank(rows, lower):
+        return None
+    upper, under = rows[lower - 1].cells, rows[lower].cells
+    filled = list(filter(None, under))
+    if len(set(filled)) == len(filled) or _filled(rows[lower - 1]) < 2:
+        return None
+    names, span, spanned = [], "", False
+    for above, below in zip_longest(upper[: len(under)], under, fillvalue=""):
+        span = above or (span if below else "")
+        spanned |= bool(span) and not above
+        names.append("_".join(filter(None, [span, below])))
+    distinct = len(set(filter(None, names))) == len(list(filter(None, names)))
+    return (lower, names) if spanned and distinct else None
 
 
 def _hinted(rows: Sequence[Row], hint: int, name: str) -> int:

@@ -46,7 +46,8 @@ def open_workbook(file: File, wanted: Sequence[str]) -> TypedSource:
 
     where = f" of sheet {quoted(sheet)}" if len(book.sheet_names) > 1 else ""
     first = _rows(text.head(SEARCHED_ROWS + (file.header or 0)))
-    header = first[find_header(first, wanted, file.header, file.name)]
+    index, names = find_header(first, wanted, file.header, file.name)
+    header = first[index]
     repeats = pl.all_horizontal(
         pl.nth(i + 1).fill_null("") == c for i, c in enumerate(header.cells)
     )
@@ -55,7 +56,7 @@ def open_workbook(file: File, wanted: Sequence[str]) -> TypedSource:
         body = body.slice(1)
     rows = _SheetRows(body, stored, where).without_footer()
     sample = _rows(rows.text.head(SAMPLE_ROWS))
-    columns = Columns.under(header.cells, sample, file.missing_spellings)
+    columns = Columns.under(names, sample, file.missing_spellings)
     return TypedSource(columns, rows, file.decimal)
 
 

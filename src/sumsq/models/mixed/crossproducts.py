@@ -91,4 +91,4 @@ def _check_size(groupings: Sequence[Grouping], pieces: Pieces, width: int) -> No
     parameters = sum(len(each.entries) for each in groupings)
     effects = sum(len(each) * each.width for each in groupings)
     entries = parameters * (pieces.entries + width * (effects + parameters * width))
-    limits.MIXED_ENTRIES.check(entries, "The derivatives of this model need")
+    limits.MIXED_ENTRIES.check(entries + 3 * width * effects, "The derivatives of this model need")

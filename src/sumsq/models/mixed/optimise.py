@@ -100,9 +100,14 @@ def _starts(derivatives: Derivatives, reml: bool) -> Iterator[Derivatives]:
     """The moment estimates; and with few groups, where there can be several minima, others."""
     system = derivatives.at.system
     yield _scored(derivatives, reml)
-    few = any(len(each) < 10 * (1 + each.width) for each in system.groupings)
-    if few and system.n <= 2000 and len(derivatives.traces) > 1:
-        yield derivatives
+    if (
+        system.pieces.size <= 200
+        and sum(map(len, system.groupings)) <= 2000
+        and any(len(each) < 8 * (1 + each.width) for each in system.groupings)
+    ):
+        for size in (0.02, 0.5, 4):
+            start = factorise_at(system, [size * np.eye(each.width) for each in system.groupings])
+            yield from [differentiate(start)] if start else []
 
 
 def _scored(derivatives: Derivatives, reml: bool) -> Derivatives:
