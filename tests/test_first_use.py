@@ -81,3 +81,11 @@ def test_brackets_against_a_control_carry_dunnetts_p():
 def test_a_slip_is_pointed_the_right_way(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("slip", ["Front", "front.", "fro nt", "ｆｒｏｎｔ", "front\u200b"])
+def test_a_label_typed_two_ways_is_pointed_out(slip):
+    data = {"seat": ["front", "front", slip, "back", "back"], "y": [1, 2, 3, 4, 6]}
+    assert any(
+        slip in note and "differ only by" in note for note in sq.anova("y ~ seat", data).notes
+    )

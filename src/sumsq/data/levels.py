@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,8 @@ from sumsq.words import label, listing, quoted
 Level = Any
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+# Spaces, invisible characters, and punctuation at the end of a label.
+_STRAY = re.compile(r"[\s\u200b-\u200f\ufeff]|[.,;:](?=\0|$)")
 _DIGITS = re.compile(r"[0-9]+")
 
 
@@ -182,11 +185,12 @@ class Factor:
         return words if 2 * len(words) < len(self) else []
 
     def lookalikes(self) -> list[list[str]]:
-        """Groups of labels that differ only by letter case or spaces."""
+        """Groups of labels that differ only by letter case, spaces or stray marks."""
         if not self._checkable:
             return []
         text = self.typed
-        keys = "\0".join(text).casefold().replace(" ", "").replace("\xa0", "").split("\0")
+        joined = unicodedata.normalize("NFKC", "\0".join(text)).casefold()
+        keys = _STRAY.sub("", joined).split("\0")
         if len(set(keys)) == len(keys) or len(keys) != len(text):
             return []
         groups: dict[str, list[str]] = {}

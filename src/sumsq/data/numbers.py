@@ -3,6 +3,7 @@
 A column has one decimal mark. Most values show which it is; `1,234` alone does not.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 
@@ -111,7 +112,8 @@ def blanked(text: pl.Series, spellings: Sequence[str]) -> pl.Series:
 
 def without_missing(values: pl.Series, missing: Sequence[str]) -> pl.Series:
     """`values` with null for NaN and for the numbers in `missing`: -999 also covers -999.0."""
-    if values.dtype.is_float() and values.is_nan().any():
+    # A sum finds NaN for a small part of the overhead of `is_nan`, which counts in a wide table.
+    if values.dtype.is_float() and math.isnan(values.sum()):
         values = values.fill_nan(None)
     if not (codes := _codes(missing)):
         return values

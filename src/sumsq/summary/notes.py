@@ -38,6 +38,6 @@ def lookalike_notes(factors: Sequence[Factor]) -> Iterator[str]:
         if groups := factor.lookalikes():
             examples = "; ".join(listing(map(quoted, group)) for group in groups[:3])
             yield (
-                f"Some labels of {factor.name} differ only by case or spaces, and are kept as "
-                f"separate levels: {examples}."
+                f"Some labels of {factor.name} differ only by case, spaces or stray marks, and "
+                f"are kept as separate levels: {examples}."
             )
