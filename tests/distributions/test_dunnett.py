@@ -4,10 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from tails import dunnett_quantile, dunnett_tail, range_tail
 
 from sumsq.distributions.central import t_quantile, t_tail
-from sumsq.distributions.dunnett import dunnett_quantile, dunnett_tail
-from sumsq.distributions.studentized_range import range_tail
 
 REFERENCE = json.loads((Path(__file__).parent / "reference/max_t.json").read_text())
 GENERAL = np.array(REFERENCE["general"][2]["correlation"])

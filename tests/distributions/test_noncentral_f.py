@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
+from tails import noncentral_f_cdf
 
 from sumsq.distributions.central import f_tail
-from sumsq.distributions.noncentral_f import noncentral_f_cdf, noncentral_f_tail, noncentrality
+from sumsq.distributions.noncentral_f import noncentral_f_tail, noncentrality
 
 REFERENCE = json.loads((Path(__file__).parent / "reference/f_and_t.json").read_text())["noncentral"]
 

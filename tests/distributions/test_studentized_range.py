@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from tails import range_quantile, range_tail
 
 from sumsq.distributions.central import t_quantile, t_tail
-from sumsq.distributions.studentized_range import range_quantile, range_tail
 
 REFERENCE = json.loads((Path(__file__).parent / "reference/max_t.json").read_text())["range"]
 DF = np.array([0.1, 0.5, 1, 2.2, 9, 50, 1e3, 1e8, np.inf])

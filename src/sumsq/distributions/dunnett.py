@@ -4,7 +4,6 @@ from functools import partial
 from math import ceil, log, pi, sqrt
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from sumsq.arrays import Floats
@@ -16,16 +15,6 @@ from sumsq.distributions.numerics import gauss_legendre, interpolate
 _EDGES = np.array([0, 1, 2, 3.5, 6, 10, 18, 37])
 # Correlations that agree this closely differ only by rounding.
 _ROUNDING = 1e-11
-
-
-def dunnett_tail(t: ArrayLike, correlation: Floats, df: ArrayLike) -> Floats:
-    """P(max |T| > |t|)."""
-    return correlated(correlation).tail(t, df)
-
-
-def dunnett_quantile(level: float, correlation: Floats, df: ArrayLike) -> Floats:
-    """The t that max |T| stays below with probability `level`."""
-    return correlated(correlation).quantile(level, df)
 
 
 def correlated(correlation: Floats) -> MaxT:

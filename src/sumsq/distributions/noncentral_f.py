@@ -22,11 +22,6 @@ _LARGEST_NONCENTRALITY = 1e16
 _LARGEST_DF_ERROR = 1e14
 
 
-def noncentral_f_cdf(f: ArrayLike, df: ArrayLike, df_error: ArrayLike, shift: ArrayLike) -> Floats:
-    """P(F ≤ f) at the noncentrality `shift`."""
-    return _probability(*floats(f, df, df_error, shift), upper=False)
-
-
 def noncentral_f_tail(f: ArrayLike, df: ArrayLike, df_error: ArrayLike, shift: ArrayLike) -> Floats:
     """P(F > f) at the noncentrality `shift`."""
     return _probability(*floats(f, df, df_error, shift), upper=True)

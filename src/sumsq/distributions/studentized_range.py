@@ -4,7 +4,6 @@ from functools import lru_cache, partial
 from math import log, pi, sqrt
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from sumsq.arrays import Floats
@@ -13,16 +12,6 @@ from sumsq.distributions.numerics import interpolate
 
 # The excess is within means·exp(-w²/6) of its limit, so past the last edge it is constant.
 _EDGES = np.array([0, 1, 2, 3, 4.25, 6, 8.5, 11.5, 15])
-
-
-def range_tail(q: ArrayLike, means: int, df: ArrayLike) -> Floats:
-    """P(Q > q) for the studentized range of `means` means."""
-    return all_pairs(means).tail(np.asarray(q, dtype=float) / sqrt(2), df)
-
-
-def range_quantile(level: float, means: int, df: ArrayLike) -> Floats:
-    """The q that the studentized range stays below with probability `level`."""
-    return np.asarray(all_pairs(means).quantile(level, df) * sqrt(2))
 
 
 @lru_cache(maxsize=64)
