@@ -1,8 +1,6 @@
 """`python -m sumsq` is the `sumsq` command."""
 
-import sys
-
-from sumsq.cli import main
+from sumsq_launcher import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -15,12 +15,8 @@ __all__ = ["main"]
 _INTERRUPTED = 130
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command with these arguments, or those of the process, and give its exit status."""
-    if arguments is None:
-        # Collecting what the imports made, as Python does on exit, takes longer than a small fit.
-        gc.freeze()
-        arguments = sys.argv[1:]
+def main(arguments: Sequence[str]) -> int:
+    """Run the command with these arguments, and give its exit status."""
     try:
         make_app(arguments[0] if arguments else "")(args=arguments, prog_name="sumsq")
     except SystemExit as ending:

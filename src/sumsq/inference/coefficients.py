@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sumsq import limits
-from sumsq.algebra import independent_rows, norms
+from sumsq.algebra import independent_rows, invert_triangle, norms, orthonormal
 from sumsq.arrays import Floats
 from sumsq.design.coding import CodedDesign, Coding
 from sumsq.distributions.central import t_tail
@@ -196,9 +196,9 @@ def pseudoinverse(model: Model, coding: Coding) -> Floats:
     # With X = B C for the kept columns B, X⁺ = C⁺ B⁺. Both factors have full rank, so neither
     # needs a threshold, which columns in very different units would defeat.
     lengths = norms(columns[kept])
-    axes, factor = np.linalg.qr((columns[kept] / lengths[:, None]).T)
-    left = np.linalg.solve(factor, axes.T) / lengths[:, None]
+    axes, factor = orthonormal((columns[kept] / lengths[:, None]).T)
+    left = invert_triangle(factor) / lengths[:, None] @ axes.T
     if len(kept) == len(columns):
         return np.asarray(left)
-    axes, factor = np.linalg.qr((left @ columns.T).T)
-    return np.asarray(axes @ np.linalg.solve(factor.T, left))
+    axes, factor = orthonormal(columns @ left.T)
+    return np.asarray(axes @ invert_triangle(factor).T @ left)
