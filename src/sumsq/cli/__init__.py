@@ -1,7 +1,5 @@
 """The `sumsq` command. It turns options into calls of the public API, and holds no statistics."""
 
-import gc
-import sys
 from collections.abc import Sequence
 
 from sumsq.cli.app import make_app
