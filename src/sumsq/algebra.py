@@ -1,7 +1,7 @@
 """Small dense linear algebra, straight through LAPACK: NumPy's wrappers cost more than the work."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from sumsq.arrays import Floats, Ints
 
@@ -16,10 +16,46 @@ def triangle(matrix: Floats, *, overwrite: bool = False) -> Floats:
     size = min(rows, columns)
     if size == 0:
         return np.zeros((0, columns))
+    if overwrite and columns <= 3 and rows >= 4096 and matrix.flags.f_contiguous:
+        return _slender_triangle(matrix.T)
     # dgeqrt is quicker on wide matrices, but only dgeqrf lets other threads run meanwhile.
     if size > 128:
         return _upper(lapack.dgeqrt(32, matrix, overwrite_a=overwrite)[0][:size])
     return _upper(lapack.dgeqrf(matrix, overwrite_a=overwrite)[0][:size])
+
+
+def _slender_triangle(columns: Floats) -> Floats:
+    """`triangle` by modified Gram-Schmidt: with so few columns, LAPACK's time goes on its norms."""
+    factor = np.zeros((len(columns), len(columns)))
+    for at, column in enumerate(columns):
+        overlaps = [np.dot(column, other) for other in columns[at:]]
+        # Those norms are slow because their squares cannot leave the range of a float.
+        if not 1e-280 < overlaps[0] < 1e280:
+            factor[at:, at:] = triangle(columns[at:].T)
+            break
+        factor[at, at:] = np.divide(overlaps, overlaps[0] ** 0.5)
+        for other, overlap in zip(columns[at + 1 :], overlaps[1:], strict=True):
+            blas.daxpy(column, other, a=-overlap / overlaps[0])
+    return factor
+
+
+def laplacian_triangle(links: Floats) -> Floats:
+    """Cholesky's R for the matrix with `-links` off its diagonal, and rows that sum to zero.
+
+    Each pivot is found as the sum of its row's links, so nothing cancels (Grassmann, Taksar and
+    Heyman, 1985). The weakest link keeps its digits, and each connected set ends in a zero row.
+    """
+    size = len(links)
+    upper, pivots = np.triu(links, 1), np.zeros(size)
+    for start in range(0, size, 64):
+        stop = min(start + 64, size)
+        upper[start:stop, start:] += np.triu(upper[:start, start:stop].T @ upper[:start, start:], 1)
+        for at in range(start, stop):
+            row = upper[at, at + 1 :]
+            row += upper[start:at, at] @ upper[start:at, at + 1 :]
+            pivots[at] = row.sum() ** 0.5
+            row /= pivots[at] or 1
+    return np.diag(pivots) - upper
 
 
 def orthonormal(matrix: Floats) -> tuple[Floats, Floats]:

@@ -4,10 +4,10 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -30,18 +30,42 @@ def in_order(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
     if len(head) < 2:
         yield from map(work, head)
         return
+    pool, pending = _pool(os.getpid()), deque[tuple[Future[R], T]]()
+    with one_blas_thread():
+        try:
+            for piece in chain((head.pop(0) for _ in range(2)), rest):
+                pending.append((pool.submit(work, piece), piece))
+                if len(pending) > 2 * WORKERS:
+                    yield _next_result(work, pending)
+            while pending:
+                yield _next_result(work, pending)
+        finally:
+            for future, _ in pending:
+                future.cancel()
+
+
+def _next_result(work: Callable[[T], R], pending: deque[tuple[Future[R], T]]) -> R:
+    """The first piece's result. Rather than wait for it, do pieces that no helper has started."""
+    for at, (future, piece) in enumerate(list(pending)):
+        if pending[0][0].done():
+            break
+        if future.cancel():
+            done = Future[R]()
+            pending[at] = done, piece
+            try:
+                done.set_result(work(piece))
+            except Exception as error:  # An earlier piece's error must be the one that is raised.
+                done.set_exception(error)
+    return pending.popleft()[0].result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """The helpers of one process: a forked child has none of its parent's threads."""
     # Freeing one large block teaches glibc to keep the pieces' temporaries, which it would
     # otherwise hand back to the system and fault in again each time, at twice the cost.
-    np.empty(24 << 20, np.uint8)
-    with one_blas_thread(), ThreadPoolExecutor(WORKERS) as pool:
-        pending = deque(pool.submit(work, piece) for piece in head)
-        head.clear()
-        for piece in rest:
-            pending.append(pool.submit(work, piece))
-            if len(pending) > 2 * WORKERS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    np.empty(31 << 20, np.uint8)
+    return ThreadPoolExecutor(max(WORKERS - 1, 1), "sumsq")
 
 
 @contextmanager

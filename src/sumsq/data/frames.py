@@ -1,11 +1,12 @@
 """polars frames as sources: one held in memory, and one streamed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
+from sumsq.data.labels import CategoryCoder
 from sumsq.data.source import Batch
 from sumsq.errors import DataError
 
@@ -57,13 +58,16 @@ class LazySource:
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
         position = {name: at for at, name in enumerate(self.names)}
         used = {name: pl.nth(position[name]) for name in (*numbers, *labels)}
+        coders = {}
         for name in labels:
             # Text is coded in the query, where it is still in cache and often has a dictionary.
             if self._schema[name] == pl.String:
                 used[name] = used[name].cast(pl.Categorical(pl.Categories.random()))
+            if self._schema[name] in (pl.String, pl.Categorical):
+                coders[name] = CategoryCoder()
         start = 0
         for frame in stream(self.frame.select(used.values())):
-            yield _batch(frame, numbers, labels, start)
+            yield replace(_batch(frame, numbers, labels, start), coders=coders)
             start += frame.height
 
     def place(self, row: int) -> str:

@@ -38,7 +38,10 @@ class Coded:
 
     def take(self, start: int, stop: int) -> Ints:
         """The positions in `labels` of these rows, in a new array."""
-        codes = self.codes[start:stop].astype(np.intp)
+        return self.positions(self.codes[start:stop].astype(np.intp))
+
+    def positions(self, codes: Ints) -> Ints:
+        """The positions in `labels` that these codes stand for."""
         return codes if self.lookup is None else self.lookup.take(codes)
 
 
@@ -46,13 +49,13 @@ def encode(column: pl.Series) -> Coded:
     """Code a column of any scalar type."""
     kind = column.dtype
     if isinstance(kind, pl.Enum):
-        codes, gaps = _physical(column, len(labels := kind.categories))
+        codes, gaps = _physical(column.to_physical(), len(labels := kind.categories))
         lookup = np.append(np.arange(len(labels)), -1) if gaps else None
         return Coded(codes, labels, lookup, declared=True, gaps=gaps)
     if kind == pl.String:
         return encode_text(column.slice, len(column))
     if isinstance(kind, pl.Categorical):
-        return _categorical(column)
+        return CategoryCoder()(column)
     if kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean:
         return _sortable(column.cast(pl.Float64) if kind.is_decimal() else column)
     if kind == pl.Null:
@@ -69,12 +72,15 @@ def encode_text(piece: Callable[[int, int], pl.Series], rows: int) -> Coded:
     first, *rest = in_order(
         lambda start: piece(start, size).cast(private), range(0, rows or 1, size)
     )
-    return _categorical(pl.concat([first, *rest], rechunk=False) if rest else first)
+    return CategoryCoder()(pl.concat([first, *rest], rechunk=False) if rest else first)
 
 
 def tidied(coded: Coded, *, from_file: bool) -> Coded:
     """Blank text made missing. A file's labels are also trimmed, and its `NA` is missing."""
     if coded.labels.dtype != pl.String:
+        return coded
+    # White space sorts before or after every label that starts with a visible ASCII character.
+    if not from_file and "!" <= str(coded.labels.min()) <= str(coded.labels.max()) < "\x7f":
         return coded
     # One search of the joined labels spares the usual, tidy column several calls into polars.
     joined = "\0" + "\0".join(coded.labels.to_list()) + "\0"
@@ -116,15 +122,27 @@ def locate(labels: pl.Series, among: pl.Series) -> Ints:
     return positions[wanted]
 
 
-def _categorical(column: pl.Series) -> Coded:
-    physical = column.to_physical()
-    codes, gaps = _physical(physical, missing := _largest(physical) + 1)
-    used = _used(codes, missing)
-    text = pl.Series(used, dtype=physical.dtype).cat.to(column.dtype).cast(pl.String)
-    order = text.arg_sort()
-    lookup = np.full(missing + 1, -1)
-    lookup[used[order.to_numpy()]] = np.arange(len(used))
-    return Coded(codes, text.gather(order), lookup, gaps=gaps)
+class CategoryCoder:
+    """Codes the batches of one Categorical column, and keeps their labels while none is new."""
+
+    def __init__(self) -> None:
+        self._used = b""
+        self._known: tuple[pl.Series, Ints] | None = None
+        # polars may give a code another meaning once no column holds its categories.
+        self._holder: pl.Series | None = None
+
+    def __call__(self, column: pl.Series) -> Coded:
+        physical = column.to_physical()
+        codes, gaps = _physical(physical, missing := _largest(physical) + 1)
+        used = used_codes(codes, missing)
+        if self._known is None or used.tobytes() != self._used:
+            self._holder = pl.Series(used, dtype=physical.dtype).cat.to(column.dtype)
+            text = self._holder.cast(pl.String)
+            order = text.arg_sort()
+            lookup = np.full(missing + 1, -1)
+            lookup[used[order.to_numpy()]] = np.arange(len(used))
+            self._used, self._known = used.tobytes(), (text.gather(order), lookup)
+        return Coded(codes, *self._known, gaps=gaps)
 
 
 def _sortable(column: pl.Series) -> Coded:
@@ -134,7 +152,7 @@ def _sortable(column: pl.Series) -> Coded:
         if high - low < 4 * len(values) + 4096 and high < 2**63:
             base = low if low < 0 or low > 4096 else 0
             codes = _by_piece(column, high - base, lambda v: v.astype(np.intp) - base)
-            used = _used(codes, high - base + 1)
+            used = used_codes(codes, high - base + 1)
             lookup = np.full(high - base + 1, -1)
             lookup[used] = np.arange(len(used))
             return Coded(codes, pl.Series(used + base), lookup)
@@ -156,20 +174,22 @@ def _by_piece(column: pl.Series, largest: int, code: Callable[[NDArray[Any]], In
     codes = np.empty(len(column), np.min_scalar_type(largest))
 
     def fill(start: int) -> None:
-        piece, into = column.slice(start, _PIECE), codes[start : start + _PIECE]
-        if piece.null_count():
-            into[:] = largest
-            into[piece.is_not_null().to_numpy()] = code(piece.drop_nulls().to_numpy())
-        else:
-            into[:] = code(piece.to_numpy())
+        whole = column.slice(start, _PIECE)
+        # Joining a few long chunks would only be one more copy.
+        for piece in whole.get_chunks() if whole.n_chunks() <= 16 else [whole]:
+            into = codes[start : (start := start + len(piece))]
+            if piece.null_count():
+                into[:] = largest
+                into[piece.is_not_null().to_numpy()] = code(piece.drop_nulls().to_numpy())
+            else:
+                into[:] = code(piece.to_numpy())
 
     list(in_order(fill, range(0, len(column), _PIECE)))
     return codes
 
 
-def _physical(column: pl.Series, missing: int) -> tuple[Ints, bool]:
+def _physical(physical: pl.Series, missing: int) -> tuple[Ints, bool]:
     """The stored codes, with `missing` for nulls, and whether there are any."""
-    physical = column if column.dtype.is_integer() else column.to_physical()
     gaps = physical.null_count() > 0
     if gaps or physical.n_chunks() > 1:
         return _by_piece(physical, missing, lambda codes: codes), gaps
@@ -181,14 +201,14 @@ def _largest(column: pl.Series) -> int:
     return largest if isinstance(largest, int) else -1
 
 
-def _used(codes: Ints, size: int) -> Ints:
+def used_codes(codes: Ints, size: int) -> Ints:
     """The codes below `size` that occur. Most columns show them all in their first rows."""
     seen = np.zeros(size + 1, bool)
     seen[codes[:4096]] = True
     if len(codes) > 4096:
-        low = int(codes.min())
+        low = 0 if seen[0] else int(codes.min())
         for start in range(4096, len(codes), _PIECE):
             if seen[low:size].all():
                 break
-            seen[codes[start : start + _PIECE].astype(np.intp)] = True
+            seen[codes[start : start + _PIECE].astype(np.intp, copy=False)] = True
     return np.flatnonzero(seen[:size])

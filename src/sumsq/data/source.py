@@ -1,7 +1,7 @@
 """What the engine asks of any data: its column names, and its rows in batches."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from sumsq.arrays import Floats
-from sumsq.data.labels import Coded, encode, tidied
+from sumsq.data.labels import CategoryCoder, Coded, encode, tidied
 
 Numbers = pl.Series | NDArray[Any]
 
@@ -19,12 +19,13 @@ class Batch:
     """Consecutive rows of the columns that were asked for, each cast by its role.
 
     `numbers` have a numeric or boolean dtype, with null or NaN where missing. `labels` have any
-    scalar dtype; an Enum declares the order of its levels.
+    scalar dtype; an Enum declares the order of its levels. `coders` are shared by a pass's batches.
     """
 
     numbers: Mapping[str, Numbers]
     labels: Mapping[str, pl.Series | Coded]
     height: int
+    coders: Mapping[str, CategoryCoder] = field(default_factory=dict)
 
     def floats(self, name: str, start: int, rows: int) -> Floats:
         """Some rows of a numeric column, with NaN where missing. They are not to be written to."""
@@ -37,7 +38,8 @@ class Batch:
     def coded(self, name: str, *, from_file: bool) -> Coded:
         """A column of labels as codes."""
         column = self.labels[name]
-        return tidied(column if isinstance(column, Coded) else encode(column), from_file=from_file)
+        coded = column if isinstance(column, Coded) else self.coders.get(name, encode)(column)
+        return tidied(coded, from_file=from_file)
 
 
 class Source(Protocol):

@@ -6,7 +6,7 @@ sum-to-zero columns, however many terms span it. So any sub-model is a set of bl
 depends on the coding.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import prod
@@ -105,6 +105,11 @@ class Layout:
     def width(self) -> int:
         return max((place.stop for place in self.effects.values()), default=0)
 
+    def columns(self, effects: Sequence[int]) -> Ints:
+        """The positions of these effects' columns."""
+        places = [np.arange(self.effects[each].start, self.effects[each].stop) for each in effects]
+        return np.concatenate(places) if places else np.zeros(0, np.intp)
+
     def cells(self, term: int) -> int:
         return prod(self.sizes[at] for at in members(term))
 
@@ -172,19 +177,14 @@ def _scopes(layout: Layout, type: int) -> list[Scope]:
             inside = [e for e in inside if type == 2 or not (e ^ term) & ~layout.factors]
             own = [effect for effect in inside if term in spanning[effect]]
             around = [effect for effect in inside if effect not in own]
-            outer = _columns(layout, around)
+            outer = layout.columns(around)
             weights = [sum(1 / layout.cells(each) for each in spanning[e]) for e in around]
             metric = np.repeat(weights, [prod(layout.shape(effect)) for effect in around])
-        scopes.append(Scope(_columns(layout, own), outer, _differences(layout, term, own), metric))
+        scopes.append(Scope(layout.columns(own), outer, _differences(layout, term, own), metric))
     return scopes
 
 
 _few_scopes = lru_cache(maxsize=64)(_scopes)
-
-
-def _columns(layout: Layout, effects: list[int]) -> Ints:
-    places = [np.arange(layout.effects[each].start, layout.effects[each].stop) for each in effects]
-    return np.concatenate(places) if places else np.zeros(0, np.intp)
 
 
 def _differences(layout: Layout, term: int, own: list[int]) -> Floats:

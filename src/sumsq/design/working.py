@@ -5,10 +5,11 @@ same code encodes real rows, new rows, and the summary's stand-ins for the rows.
 root mean square near 1, which lets rank and estimability be judged with fixed tolerances.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from math import prod, sqrt
+from operator import or_
 
 import numpy as np
 
@@ -60,26 +61,61 @@ class Design:
         return {at: self.dataset.level_codes(place) for at, place in self.places.items()}
 
     def encode(
-        self, codes: Mapping[int, Ints], basis: Values, beside: Values | None = None
+        self,
+        codes: Mapping[int, Ints],
+        basis: Values,
+        beside: Values | None = None,
+        *,
+        effects: Sequence[int] | None = None,
     ) -> Values:
-        """The design's columns, as rows, for these levels and this basis; then rows `beside`."""
+        """The design's columns, as rows, for these levels and this basis; then rows `beside`.
+
+        `effects` limits the columns to theirs.
+        """
+        places = self.layout.effects
+        wanted = places if effects is None else effects
+        widths = [places[effect].stop - places[effect].start for effect in wanted]
         extra = 0 if beside is None else len(beside)
-        columns = np.empty((self.width + extra, basis.shape[1]), basis.dtype)
+        columns = np.empty((sum(widths) + extra, basis.shape[1]), basis.dtype)
         coded = {at: self.coded(at, code) for at, code in codes.items()}
-        parts = {numeric: self._numbers(numeric, basis) for numeric in self.maps}
-        # An effect comes after those that it has one factor more than.
-        for effect, place in self.layout.effects.items():
-            if first := (factors := effect & self.layout.factors) & -factors:
-                products(coded[first.bit_length() - 1], parts[effect ^ first], columns[place])
-                parts[effect] = columns[place]
-            else:
-                columns[place] = parts[effect]
-        columns[self.width :] = 0 if beside is None else beside
+        parts: dict[int, Values] = {}
+        start = 0
+        for effect, width in zip(wanted, widths, strict=True):
+            self._part(effect, coded, basis, parts, columns[start : (start := start + width)])
+        columns[start:] = 0 if beside is None else beside
         return columns
 
-    def encode_cells(self, cells: Ints, basis: Floats, beside: Floats | None = None) -> Floats:
+    def encode_cells(
+        self,
+        cells: Ints,
+        basis: Floats,
+        beside: Floats | None = None,
+        *,
+        effects: Sequence[int] | None = None,
+    ) -> Floats:
         """`encode` for rows that lie in these cells of the dataset."""
-        return self.encode({at: code[cells] for at, code in self.cell_codes.items()}, basis, beside)
+        used = -1 if effects is None else reduce(or_, effects, 0)
+        codes = {at: self.cell_codes[at][cells] for at in self.places if used >> at & 1}
+        return self.encode(codes, basis, beside, effects=effects)
+
+    def _part(
+        self,
+        effect: int,
+        coded: Mapping[int, Floats],
+        basis: Values,
+        parts: dict[int, Values],
+        out: Values | None = None,
+    ) -> Values:
+        """An effect's columns: its first factor's times the rest's, which `parts` may hold."""
+        if first := (factors := effect & self.layout.factors) & -factors:
+            rest = parts.get(effect ^ first)
+            rest = self._part(effect ^ first, coded, basis, parts) if rest is None else rest
+            parts[effect] = products(coded[first.bit_length() - 1], rest, out)
+        else:
+            parts[effect] = self._numbers(effect, basis)
+            if out is not None:
+                out[:] = parts[effect]
+        return parts[effect]
 
     def _numbers(self, numeric: int, basis: Values) -> Values:
         """A product of standardised variables. It draws on only a few rows of a long basis."""
@@ -101,7 +137,8 @@ class Design:
         """The basis for new values of the raw numeric columns."""
         recipe = self.dataset.recipe
         basis = np.ones((1 + recipe.predictors, rows), np.result_type(float, *columns.values()))
-        recipe.fill(basis[1:], columns)
+        for row, value in zip(basis[1:], recipe.values(columns, responses=False), strict=True):
+            row[:] = value
         basis[1:] -= self.dataset.summary.origin[: recipe.predictors, None]
         return basis
 

@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from sumsq.algebra import norms, orthonormal, triangle
+from sumsq.algebra import norms, orthonormal
 from sumsq.arrays import Floats, Ints
 from sumsq.design.working import Design
+from sumsq.models.absorb import Groups, absorb
 from sumsq.models.estimates import Estimates, FixedDf
 from sumsq.models.solve import (
     Solution,
-    chunks,
     factorise,
     response_means,
     rounding_lengths,
@@ -24,26 +24,6 @@ from sumsq.models.solve import (
 )
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
-from sumsq.threads import in_order
-
-
-@dataclass(frozen=True, eq=False)
-class Groups:
-    """The absorbed factor: each cell's level, each level's weight, and its means of [X y].
-
-    `within` is the triangular factor of [X y] about those means.
-    """
-
-    place: int
-    of: Ints
-    weights: Floats
-    means: Floats
-    within: Floats
-
-    @cached_property
-    def average_sd(self) -> float:
-        """The SD of the plain average of the levels' mean responses, in units of sigma."""
-        return float(np.sqrt((1 / self.weights).sum()) / len(self.weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +82,7 @@ class LeastSquares:
         """The classical estimates."""
         coefficients, root, null = self.slopes.copy(), self.whitener, self.solution.null
         if groups := self.groups:
-            *average, response = groups.means.mean(axis=1)
+            *average, response = groups.average
             lift = np.eye(len(average))
             lift[0] = [groups.average_sd, *np.negative(average[1:])]
             coefficients, root = lift @ coefficients, lift @ root
@@ -125,11 +105,8 @@ class LeastSquares:
         """The fit of the same design without the absorbed factor."""
         if self.groups is None:
             return self
-        between = triangle((self.groups.means * np.sqrt(self.groups.weights)).T)
-        factor = triangle(np.vstack([between, self.groups.within]))
-        return LeastSquares(
-            self.design, solve(factor, self.design.noise, self.dataset.weight), None
-        )
+        solution = solve(self.groups.whole, self.design.noise, self.dataset.weight)
+        return LeastSquares(self.design, solution, None)
 
     def columns(self, cells: Ints, basis: Floats) -> Floats:
         """The columns whose weighted cross-products with the response give the estimates."""
@@ -155,39 +132,16 @@ class LeastSquares:
         return np.asarray(values)
 
 
-def least_squares(design: Design, absorb: int | None = None) -> LeastSquares:
-    """Fit `design`, absorbing the dataset's factor at position `absorb`."""
+def least_squares(design: Design, absorbed: int | None = None) -> LeastSquares:
+    """Fit `design`, absorbing the dataset's factor at the position `absorbed`."""
     dataset = design.dataset
+    if absorbed is not None:
+        groups = absorb(design, absorbed)
+        return LeastSquares(design, solve(groups.within, design.noise, dataset.weight), groups)
     cells, basis, responses = stand_ins(dataset, centred=design.layout.constant)
 
     def block(piece: slice) -> Floats:
         return design.encode_cells(cells[piece], basis[:, piece], responses[:, piece])
 
-    if absorb is None:
-        factor = factorise(block, len(cells), design.width)
-        return LeastSquares(design, solve(factor, design.noise, dataset.weight), None)
-    of, count = dataset.summary.codes[absorb], len(dataset.factors[absorb])
-    weights = np.asarray(np.bincount(of, dataset.summary.weights, count), float)
-    level, means = of[cells], np.zeros((design.width + 1, count))
-
-    def weighted(piece: slice) -> Floats:
-        rows = block(piece)
-        rows *= basis[0, piece]
-        return rows
-
-    pieces = chunks(len(of), design.width)
-    for piece, rows in zip(pieces, in_order(weighted, pieces), strict=True):
-        for mean, row in zip(means, rows, strict=True):
-            np.add.at(mean, level[piece], row)
-    means /= weights
-
-    def centred(piece: slice) -> Floats:
-        rows = block(piece)
-        shifts = means.take(level[piece], axis=1)
-        shifts *= basis[0, piece]
-        rows -= shifts
-        return rows
-
-    within = factorise(centred, len(cells), design.width)
-    groups = Groups(absorb, of, weights, means, within)
-    return LeastSquares(design, solve(within, design.noise, dataset.weight), groups)
+    factor = factorise(block, len(cells), design.width)
+    return LeastSquares(design, solve(factor, design.noise, dataset.weight), None)

@@ -94,12 +94,12 @@ def clustered(fit: LeastSquares, name: str) -> Estimates:
 def _score(influence: Influence, block: Block, rows: Rows) -> _Scores:
     from scipy.sparse import coo_array
 
-    fit, labels = influence.fit, block.columns[-1].labels
-    summary = fit.dataset.summary
+    fit, column = influence.fit, block.columns[-1]
+    summary, labels = fit.dataset.summary, column.labels
     deviations = influence.deviations(rows)
     scores = influence.residuals(rows.cell, deviations) / fit.estimates.variance**0.5
     scores = scores if rows.weights is None else scores * rows.weights
-    clusters = find_cells([block.codes[-1]], [len(labels)], len(rows))
+    clusters = find_cells([column.positions(block.tags[-1])], [len(labels)], len(rows))
     cells = find_cells([rows.cell], [len(summary)], len(rows))
     basis = np.vstack([np.ones(len(cells)), summary.means[:-1, cells.codes[0]]])
     by_cell = coo_array((scores, (clusters.of, cells.of)), shape=(len(clusters), len(cells)))

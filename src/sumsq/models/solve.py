@@ -86,21 +86,20 @@ def stand_ins(dataset: Dataset, *, centred: bool) -> tuple[Ints, Floats, Floats]
     """
     summary, predictors = dataset.summary, dataset.recipe.predictors
     cells = len(summary)
-    rows = np.zeros((1 + dataset.recipe.width, cells + summary.scatter.shape[1]))
-    rows[0, :cells] = 1
-    rows[1:, :cells] = summary.means
-    rows[1 + predictors :, :cells] += (-dataset.centre if centred else summary.origin)[
-        predictors:, None
-    ]
-    rows[:, :cells] *= np.sqrt(summary.weights)
-    rows[1:, cells:] = summary.scatter
-    where = np.concatenate([np.arange(cells), summary.scatter_cell])
+    rows = np.empty((1 + dataset.recipe.width, cells + summary.scatter.shape[1]))
+    shift = -dataset.centre if centred else summary.origin.copy()
+    shift[:predictors] = 0
+    np.add(summary.means, shift[:, None], out=rows[1:, :cells])
+    rows[1:, :cells] *= np.sqrt(summary.weights, out=rows[0, :cells])
+    rows[0, cells:], rows[1:, cells:] = 0, summary.scatter
+    where = np.arange(rows.shape[1])
+    where[cells:] = summary.scatter_cell
     return where, rows[: 1 + predictors], rows[1 + predictors :]
 
 
-def chunks(rows: int, width: int) -> list[slice]:
-    """Slices of rows that keep a dense block of this width to a few megabytes."""
-    size = max(2**18 // max(width, 1), 4 * width)
+def chunks(rows: int, width: int, least: int = 0) -> list[slice]:
+    """Slices of rows that keep a dense block of this width to a few megabytes, or to `least`."""
+    size = max(2**18 // max(width, 2), 4 * width, least)
     return [slice(start, start + size) for start in range(0, rows, size)]
 
 

@@ -1,6 +1,6 @@
 """Cutting a batch into blocks that stay in cache, with unusable rows dropped or refused."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite, prod
 
@@ -12,6 +12,7 @@ from sumsq.data.labels import Coded
 from sumsq.data.source import Batch, Source
 from sumsq.errors import DataError
 from sumsq.formula.terms import term_label
+from sumsq.summary.cells import Cells, cells_by_key, find_cells, key_of
 from sumsq.summary.ledger import Ledger, tally
 from sumsq.summary.recipe import Recipe
 from sumsq.words import label, quoted
@@ -24,22 +25,31 @@ MOST_BLOCK_ROWS = 1 << 17
 class Block:
     """The usable rows of a stretch of the data that starts at row `start`.
 
-    `values` has a row for each of the recipe's values, so its transpose is what LAPACK wants.
-    `codes` index the labels of `columns`, for the recipe's factors and then its tags.
+    `values` are the recipe's. They may be the user's own arrays, so nothing writes to them.
+    `columns` are the recipe's factors and then its tags. `cells` group the rows by the factors, and
+    `tags` are the stored codes of the rest.
     """
 
     recipe: Recipe
     start: int
     kept: Ints | None
     columns: tuple[Coded, ...]
-    codes: tuple[Ints, ...]
+    cells: Cells
+    tags: tuple[Ints, ...]
     raw: Mapping[str, Floats]
-    values: Floats
+    values: Sequence[Floats]
     weights: Floats | None
     ledger: Ledger
 
     def __len__(self) -> int:
-        return int(self.values.shape[1])
+        return len(self.cells.of)
+
+    def matrix(self, origin: Floats | None = None) -> Floats:
+        """A new array of the `values` less their `origin`. Its transpose is what LAPACK wants."""
+        matrix = np.empty((len(self.values), len(self)))
+        for at, value in enumerate(self.values):
+            np.subtract(value, 0.0 if origin is None else origin[at], out=matrix[at])
+        return matrix
 
     @property
     def index(self) -> Ints:
@@ -57,8 +67,11 @@ class Cutter:
         self.place: Callable[[int], str] = source.place
         self.names = (*recipe.factors, *recipe.tags)
         self.columns = tuple(batch.coded(name, from_file=source.from_file) for name in self.names)
+        self.factors = self.columns[: len(recipe.factors)]
+        self.sizes = [len(column.labels) for column in self.factors]
+        self.stored, self.keys = self._joint_lookup()
         # A block must have several rows for each cell, or it reduces nothing.
-        grid = prod(len(column.labels) for column in self.columns[: len(recipe.factors)])
+        grid = prod(self.sizes)
         cached = min(BLOCK_VALUES // max(recipe.width, 1), MOST_BLOCK_ROWS)
         self.size = max(cached, BLOCK_VALUES // 64, min(8 * grid, 16 * cached))
 
@@ -66,7 +79,7 @@ class Cutter:
         """The block that begins at this row of the batch."""
         recipe, rows = self.recipe, min(self.size, self.batch.height - start)
         raw = {name: self.batch.floats(name, start, rows) for name in recipe.numbers}
-        codes = [column.take(start, start + rows) for column in self.columns]
+        codes = [column.codes[start : start + rows] for column in self.columns]
         start += self.offset
         sums = _sums(raw)
         missing = self._missing(raw, sums, codes, start)
@@ -90,11 +103,27 @@ class Cutter:
             _count(weightless),
             labels,
         )
-        values = np.empty((recipe.width, rows if kept is None else len(kept)))
-        recipe.fill(values, raw)
-        block = Block(recipe, start, kept, self.columns, tuple(codes), raw, values, weights, ledger)
+        count, values = len(self.factors), recipe.values(raw)
+        cells = self._cells(codes[:count], rows if kept is None else len(kept))
+        tags = tuple(codes[count:])
+        block = Block(recipe, start, kept, self.columns, cells, tags, raw, values, weights, ledger)
         self._check_computed(block)
         return block
+
+    def _joint_lookup(self) -> tuple[list[int], Ints | None]:
+        """The factors' lookups as one, from stored codes to the grid, where that is small."""
+        lookups = [column.lookup for column in self.factors]
+        stored = [len(each.labels if each.lookup is None else each.lookup) for each in self.factors]
+        few = 0 < prod(stored) <= min(self.batch.height // 64, 1 << 16)
+        if not few or all(lookup is None for lookup in lookups):
+            return stored, None
+        every = np.indices(stored).reshape(len(stored), -1)
+        return stored, key_of(list(map(Coded.positions, self.factors, every)), self.sizes)
+
+    def _cells(self, codes: list[Ints], rows: int) -> Cells:
+        if self.keys is None or not rows:
+            return find_cells(list(map(Coded.positions, self.factors, codes)), self.sizes, rows)
+        return cells_by_key(self.keys.take(key_of(codes, self.stored)), self.sizes)
 
     def _missing(
         self, raw: Mapping[str, Floats], sums: Mapping[str, float], codes: list[Ints], start: int
@@ -112,7 +141,8 @@ class Cutter:
             masks[name] = np.isnan(column)
         for name, coded, code in zip(self.names, self.columns, codes, strict=True):
             if coded.gaps:
-                masks[name] = (code < 0) | masks[name] if name in masks else code < 0
+                absent = coded.positions(code) < 0
+                masks[name] = absent | masks[name] if name in masks else absent
         return {name: mask for name, mask in masks.items() if mask.any()}
 
     def _weightless(
@@ -132,7 +162,7 @@ class Cutter:
     def _labels_at(self, codes: list[Ints], rows: Ints) -> dict[str, pl.Series]:
         labels = {}
         for name, column, code in zip(self.recipe.factors, self.columns, codes, strict=False):
-            seen = np.unique(code.take(rows))
+            seen = np.unique(column.positions(code.take(rows)))
             labels[name] = column.labels.gather(seen[seen >= 0])
         return labels
 

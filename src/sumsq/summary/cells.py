@@ -1,8 +1,9 @@
 """Grouping rows by integer codes, and sums within the groups."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -11,10 +12,9 @@ import numpy as np
 from sumsq.arrays import Floats, Ints
 
 _LONG = 1 << 14
-_SHARED = 1 << 17
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Cells:
     """The combinations of codes that occur, sorted with the first factor slowest.
 
@@ -28,12 +28,17 @@ class Cells:
     def __len__(self) -> int:
         return len(self.counts)
 
+    @cached_property
+    def _add(self) -> "Adder":
+        return Adder(self.of, len(self))
+
     def sum(self, values: Floats) -> Floats:
         """The total of `values` in each cell; a matrix is summed along each of its rows."""
         if len(self) == 1:
             return np.asarray(values.sum(axis=-1, keepdims=True))
-        add = _adder(self.of, len(self))
-        totals = add(values) if values.ndim == 1 else list(map(add, values))
+        if values.ndim == 1:
+            return np.asarray(self._add(values), float)
+        totals = list(map(self._add, values))
         return np.asarray(totals, float).reshape(*values.shape[:-1], len(self))
 
     def spread(self, values: Floats) -> Floats:
@@ -68,47 +73,61 @@ def find_cells(codes: Sequence[Ints], sizes: Sequence[int], rows: int) -> Cells:
     """Group `rows` rows by their codes, which run below `sizes`."""
     if not codes or not rows:
         counts = np.array([rows] if rows else [], np.intp)
-        return Cells(np.zeros(rows, np.intp), tuple(codes), counts)
+        return Cells(np.zeros(rows, np.intp), tuple(np.zeros(0, np.intp) for _ in codes), counts)
     if prod(sizes) >= 2**62:
         head = find_cells(codes[:-1], sizes[:-1], rows)
         both = find_cells([head.of, codes[-1]], [len(head), sizes[-1]], rows)
         leading = (code[both.codes[0]] for code in head.codes)
         return Cells(both.of, (*leading, both.codes[1]), both.counts)
+    return cells_by_key(key_of(codes, sizes), sizes)
+
+
+def key_of(codes: Sequence[Ints], sizes: Sequence[int]) -> Ints:
+    """Each row's place in the grid of all combinations, in no wider a type than that needs."""
     key = codes[0]
-    for code, size in zip(codes[1:], sizes[1:], strict=True):
-        key = key * size
-        key += code
+    for at in range(1, len(codes)):
+        kind = np.result_type(np.min_scalar_type(~prod(sizes[: at + 1])), key, codes[at])
+        key = np.multiply(key, sizes[at], dtype=kind)
+        key += codes[at]
+    return key
+
+
+def cells_by_key(key: Ints, sizes: Sequence[int]) -> Cells:
+    """Group rows by their place in the grid."""
+    key, rows = key.astype(np.intp, copy=False), len(key)
     grid = prod(sizes)
     if grid <= 8 * rows + 4096:
-        counts = _adder(key, grid)(None).astype(np.intp, copy=False)
+        counts = Adder(key, grid)(None)
         present = (counts > 0).nonzero()[0]
         if len(present) < grid:
-            position = np.empty(grid, np.intp)
-            position[present] = np.arange(len(present))
-            key, counts = position.take(key), counts[present]
+            position, counts = counts, counts.take(present)
+            position[present] = np.arange(len(present), dtype=position.dtype)
+            key = position.take(key).astype(np.intp, copy=False)
     else:
         present, key, counts = np.unique(key, return_inverse=True, return_counts=True)
     digits = []
     for size in sizes[:0:-1]:
         higher = present // size
-        digits.append(present - higher * size)
+        present -= higher * size
+        digits.append(present)
         present = higher
-    return Cells(key, (present, *digits[::-1]), counts)
+    return Cells(key, (present, *digits[::-1]), counts.astype(np.intp, copy=False))
 
 
-@cache
-def _steps() -> tuple[Ints, Floats]:
-    return np.arange(_SHARED + 1), np.ones(_SHARED)
+class Adder:
+    """Adds up values by cell, in row order; None counts the rows."""
 
+    def __init__(self, of: Ints, cells: int) -> None:
+        self._of, self._cells, self._row = of, cells, None
+        if len(of) >= _LONG:
+            from scipy.sparse import csr_array
 
-def _adder(of: Ints, cells: int) -> Callable[[Floats | None], Any]:
-    """A function that adds up values by cell, in row order; None counts the rows."""
-    rows = len(of)
-    if not _LONG <= rows <= _SHARED:
-        return lambda values: np.bincount(of, values, cells)
-    from scipy.sparse import csc_array
+            self._row = csr_array((of, of, np.array([0, len(of)])), shape=(1, cells))
 
-    # The same sums as a sparse product, during which, unlike bincount, other threads can run.
-    positions, ones = _steps()
-    matrix = csc_array((ones[:rows], of, positions[: rows + 1]), shape=(cells, rows))
-    return lambda values: np.asarray(matrix @ (ones[:rows] if values is None else values))
+    def __call__(self, values: Floats | None) -> Any:
+        if self._row is None:
+            return np.bincount(self._of, values, self._cells)
+        # Unpacking a sparse row adds its repeats, at twice bincount's speed, and lets threads run.
+        row, rows = copy(self._row), len(self._of)
+        row.data = np.ones(rows, np.min_scalar_type(~rows)) if values is None else values
+        return row.toarray()[0]

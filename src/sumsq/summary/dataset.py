@@ -47,14 +47,15 @@ class Dataset:
     @cached_property
     def centre(self) -> Floats:
         """The weighted mean of each value, less the summary's origin."""
-        return self.summary.means @ (self.summary.weights / self.weight)
+        return self.summary.means @ self.summary.weights / self.weight
 
     @cached_property
     @np.errstate(over="ignore", invalid="ignore")
     def variation(self) -> Floats:
         """The root of each value's weighted sum of squares about its mean."""
         summary = self.summary
-        between = (summary.means - self.centre[:, None]) * np.sqrt(summary.weights)
+        between = summary.means - self.centre[:, None]
+        between *= np.sqrt(summary.weights)
         lengths: Floats = np.hypot(norms(between), norms(summary.scatter))
         return lengths
 

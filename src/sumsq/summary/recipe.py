@@ -52,17 +52,18 @@ class Recipe:
     def width(self) -> int:
         return self.predictors + len(self.responses)
 
-    def fill(self, values: Values, columns: Mapping[str, Values]) -> None:
-        """Write the products into the rows of `values`, and the responses if it has room."""
+    def values(self, columns: Mapping[str, Values], *, responses: bool = True) -> list[Values]:
+        """The products and then the `responses`, a row each. A bare column is not copied."""
+        rows: list[Values] = []
         known: dict[Variable, Values] = {}
         with np.errstate(all="ignore"):
-            for product, place in self.places.items():
+            for product in self.products:
                 if len(product) == 1:
                     value = evaluate(product[0].node, columns, self.lessons)
                     pivot = self.pivots.get(product[0]) if self.pivots else None
-                    values[place] = value - pivot if pivot else value
-                    known[product[0]] = values[place]
-                else:
-                    values[place] = reduce(products, map(known.__getitem__, product))
-            for row, response in zip(values[self.predictors :], self.responses, strict=False):
-                row[:] = evaluate(response.node, columns, self.lessons)
+                    known[product[0]] = np.atleast_2d(value - pivot if pivot else value)
+                block = reduce(products, map(known.__getitem__, product))
+                rows.extend(block)
+            if responses:
+                rows += [evaluate(each.node, columns, self.lessons) for each in self.responses]
+        return rows

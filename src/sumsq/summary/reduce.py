@@ -13,7 +13,7 @@ import polars as pl
 
 from sumsq.algebra import triangle
 from sumsq.arrays import Floats, Ints
-from sumsq.data.labels import unite
+from sumsq.data.labels import unite, used_codes
 from sumsq.summary.blocks import Block
 from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.ledger import Ledger, merge_ledgers
@@ -59,13 +59,12 @@ class Summary:
 
 @np.errstate(over="ignore", invalid="ignore")
 def summarise(block: Block) -> Summary:
-    """Reduce a block. Its `values` are used as working space."""
-    recipe, values = block.recipe, block.values
+    """Reduce a block."""
+    recipe, cells = block.recipe, block.cells
     columns = block.columns[: len(recipe.factors)]
     sizes = [len(column.labels) for column in columns]
-    cells = find_cells(block.codes[: len(columns)], sizes, len(block))
-    origin = _smallest(values[:, :: max(1, len(block) // 16)])
-    values -= origin[:, None]
+    origin = _smallest(np.array([row[:: max(1, len(block) // 16)] for row in block.values]))
+    values = block.matrix(origin)
     weights, means, spread = _centre(cells, values, block.weights)
     slopes = [(cells.codes[at], sizes[at]) for at in recipe.slope_factors]
     return Summary(
@@ -138,8 +137,8 @@ def pruned(summary: Summary) -> Summary:
     """The summary without the labels that no cell uses."""
     labels, codes = list(summary.labels), list(summary.codes)
     for at, code in enumerate(codes):
-        used = find_cells([code], [len(labels[at])], len(code))
-        if len(used) < len(labels[at]):
+        if len(used_codes(code, len(labels[at]))) < len(labels[at]):
+            used = find_cells([code], [len(labels[at])], len(code))
             labels[at], codes[at] = labels[at].gather(used.codes[0]), used.of
     return replace(summary, labels=tuple(labels), codes=tuple(codes))
 
@@ -155,7 +154,9 @@ def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Float
     """Turn `values` into root-weighted deviations; give the cells' weights, means and spreads."""
     totals = cells.counts.astype(float) if weights is None else cells.sum(weights)
     if len(cells) == len(cells.of):
-        means = values.take(cells.members(), axis=1)
+        means = np.empty_like(values)
+        for mean, row in zip(means, values, strict=True):
+            mean[cells.of] = row
         values[:] = 0
         return totals, means, np.zeros(len(cells))
     divisor = np.maximum(totals, _TINY)

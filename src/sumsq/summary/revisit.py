@@ -20,7 +20,7 @@ from sumsq.data.pandas_frames import DaskSource, PandasSource
 from sumsq.data.source import Source
 from sumsq.errors import DataError, ModelError
 from sumsq.summary.blocks import Block
-from sumsq.summary.cells import find_cells
+from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.reduce import Summary, merge, pruned, summarise
 from sumsq.summary.scan import Merge, scan
@@ -66,11 +66,13 @@ def revisit(dataset: Dataset, task: Callable[[Block, Rows], T], merge_results: M
     first = dataset.summary
 
     def visit(block: Block) -> tuple[Summary, list[T]]:
-        again = summarise(replace(block, values=block.values.copy()))
+        again = summarise(block)
         if not len(block):
             return again, []
         cell = _cells_in(first, again, block)
-        return again, [task(block, Rows(block.index, cell, block.values, block.raw, block.weights))]
+        return again, [
+            task(block, Rows(block.index, cell, block.matrix(), block.raw, block.weights))
+        ]
 
     def merge_both(parts: Sequence[tuple[Summary, list[T]]]) -> tuple[Summary, list[T]]:
         results = [result for _, some in parts for result in some]
@@ -106,9 +108,11 @@ def with_response(dataset: Dataset, rows: Rows, response: Floats) -> Dataset:
     """The dataset of the same rows, unweighted, with another response."""
     summary = dataset.summary
     columns = tuple(map(Coded, summary.codes, summary.labels))
-    codes = tuple(code.take(rows.cell) for code in summary.codes)
-    values = np.vstack([rows.values[:-1], response])
-    block = Block(dataset.recipe, 0, None, columns, codes, rows.raw, values, None, summary.ledger)
+    cells = Cells(rows.cell, summary.codes, summary.counts)
+    values = [*rows.values[:-1], response]
+    block = Block(
+        dataset.recipe, 0, None, columns, cells, (), rows.raw, values, None, summary.ledger
+    )
     return replace(dataset, summary=summarise(block))
 
 
@@ -147,8 +151,7 @@ def _cells_in(first: Summary, again: Summary, block: Block) -> Ints:
         raise _changed()
     position = np.empty(len(first), np.intp)
     position[joined.of[: len(first)]] = np.arange(len(first))
-    own = find_cells(block.codes[: len(codes)], list(map(len, again.labels)), len(block))
-    return position[joined.of[len(first) :]].take(own.of)
+    return position[joined.of[len(first) :]].take(block.cells.of)
 
 
 def _agrees(dataset: Dataset, again: Summary) -> bool:
