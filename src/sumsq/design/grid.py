@@ -82,7 +82,7 @@ class Grid:
         columns = reduce(products, coded, grid.weights[None])
         both = {at: np.concatenate([grid.codes[at], self.rows.codes[at]]) for at in shown}
         groups = _cells(self.design, both, shown, len(grid) + len(self.rows))
-        within = Cells(groups.of[: len(grid)], groups.codes, groups.counts)
+        within = groups.for_rows(groups.of[: len(grid)])
         averages: Floats = within.sum(columns) / within.sum(grid.weights)
         return averages[:, groups.of[len(grid) :]]
 

@@ -19,7 +19,7 @@ from sumsq.design.layout import Layout
 from sumsq.design.working import Design
 from sumsq.formula.terms import members
 from sumsq.models.solve import chunks, factorise, stand_ins
-from sumsq.summary.cells import Adder
+from sumsq.summary.bins import Bins
 from sumsq.threads import in_order
 
 # Factors are crossed into treatments while they have at most this many combinations.
@@ -145,7 +145,7 @@ def _tabulate(
     if dense := sizes[0] * sizes[1] <= 8 * len(weights):
         key = codes[0] * sizes[1]
         key += codes[1]
-        table = Adder(key, sizes[0] * sizes[1])(weights).reshape(sizes)
+        table = Bins(key, sizes[0] * sizes[1]).add(weights).reshape(sizes)
     else:
         from scipy.sparse import csr_array
 
@@ -172,7 +172,7 @@ class _Columns:
             parts = [code[at] for code in codes]
             rows = self.piece(at)[:, : len(parts[0])]
             rows *= self.roots[at][: len(parts[0])]
-            return [np.array(list(map(add, rows))) for add in map(Adder, parts, sizes)]
+            return [np.array(list(map(bins.add, rows))) for bins in map(Bins, parts, sizes)]
 
         found = in_order(some, chunks(len(codes[0]), self.width, max(sizes)))
         return reduce(lambda first, second: list(map(np.add, first, second)), found)

@@ -20,7 +20,7 @@ from sumsq.models.influence import Influence, influence_of
 from sumsq.models.least_squares import LeastSquares
 from sumsq.models.solve import factorise, stand_ins
 from sumsq.summary.blocks import Block
-from sumsq.summary.cells import Cells, find_cells
+from sumsq.summary.cells import find_cells
 from sumsq.summary.reduce import Summary, merge, summarise
 from sumsq.summary.revisit import Rows, revisit
 from sumsq.words import quoted
@@ -109,7 +109,7 @@ def _score(influence: Influence, block: Block, rows: Rows) -> _Scores:
         pairs = find_cells([clusters.of, influence.groups.of.take(rows.cell)], sizes, len(rows))
         steps = np.vstack([np.zeros(len(pairs)), pairs.sum(deviations[:-1] * scores)])
         columns = fit.columns(influence.groups.members()[pairs.codes[1]], steps)
-        sums += Cells(pairs.codes[0], (), clusters.counts).sum(columns)
+        sums += clusters.for_rows(pairs.codes[0]).sum(columns)
     return _Scores(labels.gather(clusters.codes[0]), sums)
 
 

@@ -12,7 +12,7 @@ from sumsq.data.labels import Coded
 from sumsq.data.source import Batch, Source
 from sumsq.errors import DataError
 from sumsq.formula.terms import term_label
-from sumsq.summary.cells import Cells, cells_by_key, find_cells, key_of
+from sumsq.summary.cells import Cells, find_cells, renumbered
 from sumsq.summary.ledger import Ledger, tally
 from sumsq.summary.recipe import Recipe
 from sumsq.words import label, quoted
@@ -42,7 +42,7 @@ class Block:
     ledger: Ledger
 
     def __len__(self) -> int:
-        return len(self.cells.of)
+        return len(self.cells.bins.key)
 
     def matrix(self, origin: Floats | None = None) -> Floats:
         """A new array of the `values` less their `origin`. Its transpose is what LAPACK wants."""
@@ -69,7 +69,7 @@ class Cutter:
         self.columns = tuple(batch.coded(name, from_file=source.from_file) for name in self.names)
         self.factors = self.columns[: len(recipe.factors)]
         self.sizes = [len(column.labels) for column in self.factors]
-        self.stored, self.keys = self._joint_lookup()
+        self.stored = [len(c.labels if c.lookup is None else c.lookup) for c in self.factors]
         # A block must have several rows for each cell, or it reduces nothing.
         grid = prod(self.sizes)
         cached = min(BLOCK_VALUES // max(recipe.width, 1), MOST_BLOCK_ROWS)
@@ -110,20 +110,12 @@ class Cutter:
         self._check_computed(block)
         return block
 
-    def _joint_lookup(self) -> tuple[list[int], Ints | None]:
-        """The factors' lookups as one, from stored codes to the grid, where that is small."""
-        lookups = [column.lookup for column in self.factors]
-        stored = [len(each.labels if each.lookup is None else each.lookup) for each in self.factors]
-        few = 0 < prod(stored) <= min(self.batch.height // 64, 1 << 16)
-        if not few or all(lookup is None for lookup in lookups):
-            return stored, None
-        every = np.indices(stored).reshape(len(stored), -1)
-        return stored, key_of(list(map(Coded.positions, self.factors, every)), self.sizes)
-
     def _cells(self, codes: list[Ints], rows: int) -> Cells:
-        if self.keys is None or not rows:
+        """Where combinations are few, it is they and not the rows whose codes are looked up."""
+        if not 0 < 64 * prod(self.stored) <= rows or all(c.lookup is None for c in self.factors):
             return find_cells(list(map(Coded.positions, self.factors, codes)), self.sizes, rows)
-        return cells_by_key(self.keys.take(key_of(codes, self.stored)), self.sizes)
+        cells = find_cells(codes, self.stored, rows)
+        return renumbered(cells, list(map(Coded.positions, self.factors, cells.codes)), self.sizes)
 
     def _missing(
         self, raw: Mapping[str, Floats], sums: Mapping[str, float], codes: list[Ints], start: int

@@ -1,49 +1,65 @@
 """Grouping rows by integer codes, and sums within the groups."""
 
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from sumsq.arrays import Floats, Ints
-
-_LONG = 1 << 14
+from sumsq.summary.bins import LONG, Bins
 
 
 @dataclass(frozen=True)
 class Cells:
     """The combinations of codes that occur, sorted with the first factor slowest.
 
-    Row i lies in cell `of[i]`; cell c has the codes `codes[f][c]` and `counts[c]` rows.
+    Cell c has the codes `codes[f][c]` and `counts[c]` rows. They are those in bin `places[c]`, or
+    in bin c without `places`: sums need no pass over the rows to renumber them.
     """
 
-    of: Ints
+    bins: Bins
     codes: tuple[Ints, ...]
     counts: Ints
+    places: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.counts)
 
     @cached_property
-    def _add(self) -> "Adder":
-        return Adder(self.of, len(self))
+    def of(self) -> Ints:
+        """Each row's cell."""
+        if self.places is None:
+            return self.bins.key
+        position = np.empty(self.bins.size, np.intp)
+        position[self.places] = np.arange(len(self))
+        return position.take(self.bins.key)
+
+    def for_rows(self, of: Ints) -> "Cells":
+        """The same cells, to sum other rows that lie in the cells `of`."""
+        return Cells(Bins(of, len(self)), self.codes, self.counts)
 
     def sum(self, values: Floats) -> Floats:
         """The total of `values` in each cell; a matrix is summed along each of its rows."""
         if len(self) == 1:
             return np.asarray(values.sum(axis=-1, keepdims=True))
         if values.ndim == 1:
-            return np.asarray(self._add(values), float)
-        totals = list(map(self._add, values))
-        return np.asarray(totals, float).reshape(*values.shape[:-1], len(self))
+            totals = self.bins.add(values)
+            return totals if self.places is None else totals.take(self.places)
+        totals = np.empty((len(values), len(self)))
+        for total, row in zip(totals, values, strict=True):
+            total[:] = self.sum(row)
+        return totals
 
     def spread(self, values: Floats) -> Floats:
         """Each row's entry of `values`, which have one for each cell, ready to broadcast."""
-        return values if len(self) == 1 else values.take(self.of, axis=-1)
+        if len(self) == 1:
+            return values
+        if self.places is not None:
+            values, by_cell = np.empty((*values.shape[:-1], self.bins.size)), values
+            values[..., self.places] = by_cell
+        return values.take(self.bins.key, axis=-1)
 
     def orthogonalise(self, rows: Floats, steps: int, tolerance: float = 0.0) -> Floats:
         """Modified Gram-Schmidt in every cell at once; its R is as accurate as Householder's.
@@ -73,61 +89,56 @@ def find_cells(codes: Sequence[Ints], sizes: Sequence[int], rows: int) -> Cells:
     """Group `rows` rows by their codes, which run below `sizes`."""
     if not codes or not rows:
         counts = np.array([rows] if rows else [], np.intp)
-        return Cells(np.zeros(rows, np.intp), tuple(np.zeros(0, np.intp) for _ in codes), counts)
-    if prod(sizes) >= 2**62:
+        empty = tuple(np.zeros(0, np.intp) for _ in codes)
+        return Cells(Bins(np.zeros(rows, np.intp), len(counts)), empty, counts)
+    grid = prod(sizes)
+    if grid >= 2**62:
         head = find_cells(codes[:-1], sizes[:-1], rows)
         both = find_cells([head.of, codes[-1]], [len(head), sizes[-1]], rows)
         leading = (code[both.codes[0]] for code in head.codes)
-        return Cells(both.of, (*leading, both.codes[1]), both.counts)
-    return cells_by_key(key_of(codes, sizes), sizes)
+        return replace(both, codes=(*leading, both.codes[1]))
+    key = _key(codes, sizes)
+    if grid > 8 * rows + 4096:
+        found, of, repeats = np.unique(key, return_inverse=True, return_counts=True)
+        return Cells(Bins(of, len(found)), _digits(found.astype(np.intp), sizes), repeats)
+    bins = Bins(key, grid)
+    counts = bins.counts()
+    present = (counts > 0).nonzero()[0]
+    places = present if len(present) < grid else None
+    counts = counts if places is None else counts.take(places)
+    cells = Cells(bins, _digits(present, sizes), counts.astype(np.intp, copy=False), places)
+    # Empty bins cost every sum something, and renumbering the rows costs one pass.
+    renumber = places is not None and (rows < LONG or grid - len(cells) > rows // 4)
+    return cells.for_rows(cells.of) if renumber else cells
 
 
-def key_of(codes: Sequence[Ints], sizes: Sequence[int]) -> Ints:
+def renumbered(cells: Cells, codes: Sequence[Ints], sizes: Sequence[int]) -> Cells:
+    """The same rows, grouped by new `codes` for each of the cells."""
+    key = _key(codes, sizes)
+    order = key.argsort()
+    if (key[order[1:]] == key[order[:-1]]).any():
+        return find_cells([code.take(cells.of) for code in codes], sizes, len(cells.of))
+    places = order if cells.places is None else cells.places[order]
+    return Cells(cells.bins, tuple(code[order] for code in codes), cells.counts[order], places)
+
+
+def _key(codes: Sequence[Ints], sizes: Sequence[int]) -> Ints:
     """Each row's place in the grid of all combinations, in no wider a type than that needs."""
     key = codes[0]
     for at in range(1, len(codes)):
-        kind = np.result_type(np.min_scalar_type(~prod(sizes[: at + 1])), key, codes[at])
+        grid = prod(sizes[: at + 1])
+        kind = np.result_type(np.min_scalar_type(grid) if grid < 2**32 else int, key, codes[at])
         key = np.multiply(key, sizes[at], dtype=kind)
         key += codes[at]
     return key
 
 
-def cells_by_key(key: Ints, sizes: Sequence[int]) -> Cells:
-    """Group rows by their place in the grid."""
-    key, rows = key.astype(np.intp, copy=False), len(key)
-    grid = prod(sizes)
-    if grid <= 8 * rows + 4096:
-        counts = Adder(key, grid)(None)
-        present = (counts > 0).nonzero()[0]
-        if len(present) < grid:
-            position, counts = counts, counts.take(present)
-            position[present] = np.arange(len(present), dtype=position.dtype)
-            key = position.take(key).astype(np.intp, copy=False)
-    else:
-        present, key, counts = np.unique(key, return_inverse=True, return_counts=True)
+def _digits(key: Ints, sizes: Sequence[int]) -> tuple[Ints, ...]:
+    """The codes that `_key` joined."""
     digits = []
     for size in sizes[:0:-1]:
-        higher = present // size
-        present -= higher * size
-        digits.append(present)
-        present = higher
-    return Cells(key, (present, *digits[::-1]), counts.astype(np.intp, copy=False))
-
-
-class Adder:
-    """Adds up values by cell, in row order; None counts the rows."""
-
-    def __init__(self, of: Ints, cells: int) -> None:
-        self._of, self._cells, self._row = of, cells, None
-        if len(of) >= _LONG:
-            from scipy.sparse import csr_array
-
-            self._row = csr_array((of, of, np.array([0, len(of)])), shape=(1, cells))
-
-    def __call__(self, values: Floats | None) -> Any:
-        if self._row is None:
-            return np.bincount(self._of, values, self._cells)
-        # Unpacking a sparse row adds its repeats, at twice bincount's speed, and lets threads run.
-        row, rows = copy(self._row), len(self._of)
-        row.data = np.ones(rows, np.min_scalar_type(~rows)) if values is None else values
-        return row.toarray()[0]
+        higher = key // size
+        digit = higher * size
+        digits.append(np.subtract(key, digit, out=digit))
+        key = higher
+    return key, *digits[::-1]

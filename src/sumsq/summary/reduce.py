@@ -5,7 +5,7 @@ when the cell means are taken off. Merging is the same reduction again, with eac
 standing as one weighted row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -65,7 +65,7 @@ def summarise(block: Block) -> Summary:
     sizes = [len(column.labels) for column in columns]
     origin = _smallest(np.array([row[:: max(1, len(block) // 16)] for row in block.values]))
     values = block.matrix(origin)
-    weights, means, spread = _centre(cells, values, block.weights)
+    weights, means, spread, values = _centre(cells, values, block.weights)
     slopes = [(cells.codes[at], sizes[at]) for at in recipe.slope_factors]
     return Summary(
         tuple(column.labels for column in columns),
@@ -77,7 +77,7 @@ def summarise(block: Block) -> Summary:
         origin,
         means,
         spread,
-        *_scatter(values, cells.of, slopes, len(cells)),
+        *_scatter(values, lambda: cells.of, slopes, len(cells)),
         block.ledger,
     )
 
@@ -112,12 +112,11 @@ def merge(parts: Sequence[Summary]) -> Summary:
 def regroup(summary: Summary, factors: Sequence[int]) -> Summary:
     """The summary whose cells are the combinations of these factors alone."""
     cells = summary.cells_of(factors)
-    between = summary.means.copy()
-    weights, means, spread = _centre(cells, between, summary.weights)
+    weights, means, spread, between = _centre(cells, summary.means.copy(), summary.weights)
     slope_factors = tuple(at for at, old in enumerate(factors) if old in summary.slope_factors)
     slopes = [(cells.codes[at], len(summary.labels[factors[at]])) for at in slope_factors]
     rows = np.hstack([between, summary.scatter])
-    row_cell = np.concatenate([cells.of, cells.of[summary.scatter_cell]])
+    row_cell = np.concatenate([cells.of[: between.shape[1]], cells.of[summary.scatter_cell]])
     return Summary(
         tuple(summary.labels[at] for at in factors),
         tuple(summary.declared[at] for at in factors),
@@ -128,7 +127,7 @@ def regroup(summary: Summary, factors: Sequence[int]) -> Summary:
         summary.origin,
         means,
         spread + cells.sum(summary.spread),
-        *_scatter(rows, row_cell, slopes, len(cells)),
+        *_scatter(rows, lambda: row_cell, slopes, len(cells)),
         summary.ledger,
     )
 
@@ -150,15 +149,14 @@ def _smallest(samples: Floats) -> Floats:
     return np.asarray(samples[np.arange(len(samples)), np.abs(samples).argmin(axis=1)])
 
 
-def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
-    """Turn `values` into root-weighted deviations; give the cells' weights, means and spreads."""
+def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Floats, ...]:
+    """The cells' weights, means and spreads, and `values` turned into root-weighted deviations.
+
+    Where each row is a cell, there are no deviations.
+    """
     totals = cells.counts.astype(float) if weights is None else cells.sum(weights)
-    if len(cells) == len(cells.of):
-        means = np.empty_like(values)
-        for mean, row in zip(means, values, strict=True):
-            mean[cells.of] = row
-        values[:] = 0
-        return totals, means, np.zeros(len(cells))
+    if len(cells) == len(cells.bins.key):
+        return totals, cells.sum(values), np.zeros(len(cells)), values[:, :0]
     divisor = np.maximum(totals, _TINY)
 
     def take_means() -> Floats:
@@ -182,18 +180,18 @@ def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Float
         spread = spreads()
     if weights is not None:
         values *= np.sqrt(weights)
-    return totals, means, spread
+    return totals, means, spread, values
 
 
 def _scatter(
-    rows: Floats, row_cell: Ints, slopes: Sequence[tuple[Ints, int]], cells: int
+    rows: Floats, row_cell: Callable[[], Ints], slopes: Sequence[tuple[Ints, int]], cells: int
 ) -> tuple[Floats, Ints]:
     """Triangular factors of `rows` (one in each column) within each group of equal slopes."""
-    if not slopes or not cells:
+    if not slopes or not rows.size:
         factor = triangle(rows.T, overwrite=True).T
         return factor, np.zeros(factor.shape[1], np.intp)
     groups = find_cells([code for code, _ in slopes], [size for _, size in slopes], cells)
-    by_row = replace(groups, of=groups.of.take(row_cell))
+    by_row = groups.for_rows(groups.of.take(row_cell()))
     factors = by_row.orthogonalise(rows, len(rows)).reshape(len(rows), -1)
     filled = factors.any(axis=0)
     return factors[:, filled], np.tile(groups.members(), len(rows))[filled]

@@ -19,6 +19,7 @@ from sumsq.data.loaded import Loaded
 from sumsq.data.pandas_frames import DaskSource, PandasSource
 from sumsq.data.source import Source
 from sumsq.errors import DataError, ModelError
+from sumsq.summary.bins import Bins
 from sumsq.summary.blocks import Block
 from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.dataset import Dataset
@@ -108,7 +109,7 @@ def with_response(dataset: Dataset, rows: Rows, response: Floats) -> Dataset:
     """The dataset of the same rows, unweighted, with another response."""
     summary = dataset.summary
     columns = tuple(map(Coded, summary.codes, summary.labels))
-    cells = Cells(rows.cell, summary.codes, summary.counts)
+    cells = Cells(Bins(rows.cell, len(summary)), summary.codes, summary.counts)
     values = [*rows.values[:-1], response]
     block = Block(
         dataset.recipe, 0, None, columns, cells, (), rows.raw, values, None, summary.ledger

@@ -9,6 +9,7 @@ from sumsq.arrays import Floats, Ints
 from sumsq.models.mixed.groups import Grouping
 from sumsq.models.mixed.system import System
 from sumsq.models.pieces import Pieces, assemble, dense, find_pieces
+from sumsq.summary.bins import Bins
 from sumsq.summary.cells import Cells
 
 _PIECE_ENTRIES = 1 << 22
@@ -82,7 +83,7 @@ def _whole_groups(level: Ints, size: int) -> Iterator[tuple[Ints, Cells]]:
         start = ends[low] - counts[low]
         high = max(low + 1, int(ends.searchsorted(start + size, "right")))
         rows = order[start : ends[high - 1]]
-        yield rows, Cells(level[rows] - low, (), counts[low:high])
+        yield rows, Cells(Bins(level[rows] - low, len(counts[low:high])), (), counts[low:high])
         low = high
 
 
