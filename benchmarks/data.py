@@ -97,6 +97,17 @@ def blocks(count: int, treatments: int) -> pl.DataFrame:
     )
 
 
+def incomplete_blocks(count: int, size: int, treatments: int) -> pl.DataFrame:
+    """Each `block` has `size` random treatments `a`, which may repeat, and a covariate `x1`."""
+    random = np.random.default_rng(SEED)
+    block = random.permutation(count * size) // size
+    [treatment], x = _cells(random, len(block), (treatments,)), random.normal(size=len(block))
+    y = random.normal(0, 0.3, treatments)[treatment] + random.normal(size=count)[block] + 0.5 * x
+    factors = [_factor("block", block, count), _factor("a", treatment, treatments)]
+    y += random.normal(size=len(block))
+    return pl.DataFrame([*factors, _numbers("x1", x), _numbers("y", y)])
+
+
 def outcomes(rows: int, factors: Mapping[str, int], count: int) -> pl.DataFrame:
     """A factorial design whose column `y` is a matrix of `count` outcomes."""
     matrix = np.random.default_rng(SEED + 1).normal(size=(rows, count))

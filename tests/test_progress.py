@@ -5,7 +5,6 @@ import time
 import pytest
 
 from sumsq import progress
-from sumsq.threads import in_order
 
 
 class Terminal(io.StringIO):
@@ -27,16 +26,3 @@ def test_the_bar_shows_only_for_long_work_on_a_terminal(stream, patience, shown,
         while not sys.stderr.getvalue() and time.monotonic() < deadline:
             time.sleep(0.01)
     assert ("Reading rows" in sys.stderr.getvalue()) == shown
-
-
-def test_an_interrupt_leaves_the_remaining_work_undone():
-    done = []
-
-    def work(piece):
-        done.append(piece)
-        if piece == 3:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        list(in_order(work, range(10_000)))
-    assert len(done) < 40

@@ -108,6 +108,16 @@ def _linear_shapes(rows: int) -> Iterator[Shape]:
 
 def _other_shapes(rows: int) -> Iterator[Shape]:
     large = rows > _SMALL
+    blocks = {
+        "blocks with a covariate": (5, 8, "y ~ a + x1 + block"),
+        "two large factors": (10, 500 if large else 15, "y ~ block + a"),
+    }
+    for name, (size, treatments, formula) in blocks.items():
+        table = Analysis(formula)
+        peers = [linear.fixest_absorbed(table), *([] if large else [linear.lm_car(table)])]
+        yield Shape(
+            name, partial(data.incomplete_blocks, rows // size, size, treatments), table, peers
+        )
     formula = "y ~ a + x1 + (1 | g / h)"
     yield Shape(
         "nested mixed",

@@ -8,7 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from operator import call
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -42,6 +43,12 @@ def in_order(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
         finally:
             for future, _ in pending:
                 future.cancel()
+
+
+def together(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+    """The results of two independent jobs."""
+    one, other = in_order(call, [first, second])
+    return cast("T", one), cast("R", other)
 
 
 def _next_result(work: Callable[[T], R], pending: deque[tuple[Future[R], T]]) -> R:

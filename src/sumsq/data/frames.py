@@ -1,12 +1,12 @@
 """polars frames as sources: one held in memory, and one streamed."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import polars as pl
 
-from sumsq.data.labels import CategoryCoder
+from sumsq.data.labels import CategoryCoder, Coded, encode
 from sumsq.data.source import Batch
 from sumsq.errors import DataError
 
@@ -19,19 +19,27 @@ class FrameSource:
 
     frame: pl.DataFrame
     from_file: bool = False
+    _kinds: dict[str, pl.DataType] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def names(self) -> Sequence[str]:
         return self.frame.columns
 
     def is_numeric(self, name: str) -> bool:
-        return self.frame.get_column(name).dtype.is_numeric()
+        return self._kind(name).is_numeric()
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
-        yield _batch(self.frame, numbers, labels, 0)
+        coders = {name: partial(encode, kind=self._kind(name)) for name in labels}
+        yield _batch(self.frame, numbers, labels, 0, coders)
 
     def place(self, row: int) -> str:
         return row_number(row)
+
+    def _kind(self, name: str) -> pl.DataType:
+        # polars checks all of an Enum's categories each time it is asked.
+        if name not in self._kinds:
+            self._kinds[name] = self.frame.get_column(name).dtype
+        return self._kinds[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +75,7 @@ class LazySource:
                 coders[name] = CategoryCoder()
         start = 0
         for frame in stream(self.frame.select(used.values())):
-            yield replace(_batch(frame, numbers, labels, start), coders=coders)
+            yield _batch(frame, numbers, labels, start, coders)
             start += frame.height
 
     def place(self, row: int) -> str:
@@ -104,11 +112,18 @@ def as_numbers(column: pl.Series, start: int) -> pl.Series:
     )
 
 
-def _batch(frame: pl.DataFrame, numbers: Sequence[str], labels: Sequence[str], start: int) -> Batch:
+def _batch(
+    frame: pl.DataFrame,
+    numbers: Sequence[str],
+    labels: Sequence[str],
+    start: int,
+    coders: Mapping[str, Callable[[pl.Series], Coded]],
+) -> Batch:
     return Batch(
         {name: as_numbers(frame.get_column(name), start) for name in numbers},
         {name: frame.get_column(name) for name in labels},
         frame.height,
+        coders,
     )
 
 

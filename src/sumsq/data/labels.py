@@ -45,9 +45,9 @@ class Coded:
         return codes if self.lookup is None else self.lookup.take(codes)
 
 
-def encode(column: pl.Series) -> Coded:
-    """Code a column of any scalar type."""
-    kind = column.dtype
+def encode(column: pl.Series, kind: pl.DataType | None = None) -> Coded:
+    """Code a column of any scalar type, which is `kind` if that is known."""
+    kind = kind or column.dtype
     if isinstance(kind, pl.Enum):
         codes, gaps = _physical(column.to_physical(), len(labels := kind.categories))
         lookup = np.append(np.arange(len(labels)), -1) if gaps else None

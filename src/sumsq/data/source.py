@@ -1,6 +1,6 @@
 """What the engine asks of any data: its column names, and its rows in batches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from sumsq.arrays import Floats
-from sumsq.data.labels import CategoryCoder, Coded, encode, tidied
+from sumsq.data.labels import Coded, encode, tidied
 
 Numbers = pl.Series | NDArray[Any]
 
@@ -19,13 +19,13 @@ class Batch:
     """Consecutive rows of the columns that were asked for, each cast by its role.
 
     `numbers` have a numeric or boolean dtype, with null or NaN where missing. `labels` have any
-    scalar dtype; an Enum declares the order of its levels. `coders` are shared by a pass's batches.
+    scalar dtype; an Enum declares the order of its levels. `coders` stand in for `encode`.
     """
 
     numbers: Mapping[str, Numbers]
     labels: Mapping[str, pl.Series | Coded]
     height: int
-    coders: Mapping[str, CategoryCoder] = field(default_factory=dict)
+    coders: Mapping[str, Callable[[pl.Series], Coded]] = field(default_factory=dict)
 
     def floats(self, name: str, start: int, rows: int) -> Floats:
         """Some rows of a numeric column, with NaN where missing. They are not to be written to."""

@@ -20,7 +20,7 @@ from sumsq.design.working import Design
 from sumsq.formula.terms import members
 from sumsq.models.solve import chunks, factorise, stand_ins
 from sumsq.summary.bins import Bins
-from sumsq.threads import in_order
+from sumsq.threads import in_order, together
 
 # Factors are crossed into treatments while they have at most this many combinations.
 _FEW_TREATMENTS = 128
@@ -74,44 +74,45 @@ def absorb(design: Design, place: int) -> Groups:
     dataset, layout = design.dataset, design.layout
     summary, crossed = dataset.summary, _treatment_factors(layout)
     treatments = summary.cells_of([design.places[at] for at in members(crossed)])
-    codes, sizes = (
-        (treatments.of, summary.codes[place]),
-        (len(treatments), len(dataset.factors[place])),
-    )
-    weights, shares, sums, root = _tabulate(codes, sizes, summary.weights)
-
+    codes = treatments.of, summary.codes[place]
+    sizes = len(treatments), len(dataset.factors[place])
     others = [effect for effect in layout.effects if effect & ~crossed]
     written = np.append(layout.columns(others), design.width)
-    cells, basis, responses = stand_ins(dataset, centred=True)
-    columns = _Columns(
-        lambda at: design.encode_cells(cells[at], basis[:, at], responses[:, at], effects=others),
-        basis[0],
-        len(written),
+
+    def write_out() -> tuple[_Columns, list[Floats]]:
+        cells, basis, responses = stand_ins(dataset, centred=True)
+
+        def piece(at: slice) -> Floats:
+            return design.encode_cells(cells[at], basis[:, at], responses[:, at], effects=others)
+
+        columns = _Columns(piece, basis[0], len(written))
+        return columns, columns.totals(codes, sizes)
+
+    made, table = together(write_out, lambda: _tabulate(codes, sizes, summary.weights))
+    columns, totals = made
+    (adjusted, by_level), left = columns.swept(codes, totals, table.fit_both)
+    (unadjusted,), rest = columns.swept(codes[:1], totals[:1], table.fit_treatments)
+    settled = _treatment_columns(design, crossed, treatments.codes, len(treatments))
+
+    def completed(scale: Floats, effects: Floats, residual: Floats) -> tuple[Floats, Floats]:
+        """Every column's treatment effects, and the factor of those above their residuals'."""
+        every, below = settled.copy(), np.zeros((len(residual), len(settled)))
+        every[written], below[:, written] = effects, residual
+        return every, triangle(np.vstack([scale @ every.T, below]))
+
+    _, whole = completed(np.diag(np.sqrt(table.treatment_weights)), unadjusted, rest)
+    by_treatment, within = completed(table.root, adjusted, left)
+    return Groups(
+        place,
+        codes[1],
+        table.level_weights,
+        table.shares,
+        by_treatment,
+        written,
+        by_level,
+        within,
+        whole,
     )
-    pivots = np.flatnonzero(root.diagonal())
-    upper = root[pivots][:, pivots]
-
-    def both(totals: Sequence[Floats]) -> list[Floats]:
-        adjusted = totals[0].T - shares @ totals[1].T
-        effects = np.zeros_like(totals[0])
-        halfway = solve_triangle(upper, adjusted[pivots], transposed=True)
-        effects[:, pivots] = solve_triangle(upper, halfway).T
-        return [effects, totals[1] / weights - effects @ shares]
-
-    totals = columns.totals(codes, sizes)
-    (adjusted, by_level), left = columns.swept(codes, totals, both)
-    (unadjusted,), rest = columns.swept(codes[:1], totals[:1], lambda totals: [totals[0] / sums])
-    by_treatment = _treatment_columns(design, crossed, treatments.codes, len(treatments))
-
-    def factor(scale: Floats, effects: Floats, residual: Floats) -> Floats:
-        by_treatment[written] = effects
-        below = np.zeros((len(residual), design.width + 1))
-        below[:, written] = residual
-        return triangle(np.vstack([scale @ by_treatment.T, below]))
-
-    whole = factor(np.diag(np.sqrt(sums)), unadjusted, rest)
-    within = factor(root[pivots], adjusted, left)
-    return Groups(place, codes[1], weights, shares, by_treatment, written, by_level, within, whole)
 
 
 def _treatment_factors(layout: Layout) -> int:
@@ -136,10 +137,32 @@ def _treatment_columns(design: Design, crossed: int, codes: Sequence[Ints], coun
     return columns
 
 
-def _tabulate(
-    codes: tuple[Ints, Ints], sizes: tuple[int, int], weights: Floats
-) -> tuple[Floats, Any, Floats, Floats]:
-    """The levels' weights and shares, the treatments' weights, and their information's factor."""
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """The weights by treatment and level. `root` factors the information within levels.
+
+    The last treatment of each set that levels connect has a zero row there, and an effect of 0.
+    """
+
+    treatment_weights: Floats
+    level_weights: Floats
+    shares: Any
+    root: Floats
+
+    def fit_treatments(self, totals: Sequence[Floats]) -> list[Floats]:
+        return [totals[0] / self.treatment_weights]
+
+    def fit_both(self, totals: Sequence[Floats]) -> list[Floats]:
+        """The effects of treatments and of levels, from the totals for each."""
+        free = np.flatnonzero(self.root.diagonal())
+        upper, adjusted = self.root[np.ix_(free, free)], totals[0].T - self.shares @ totals[1].T
+        effects = np.zeros_like(totals[0])
+        halfway = solve_triangle(upper, adjusted[free], transposed=True)
+        effects[:, free] = solve_triangle(upper, halfway).T
+        return [effects, totals[1] / self.level_weights - effects @ self.shares]
+
+
+def _tabulate(codes: tuple[Ints, Ints], sizes: tuple[int, int], weights: Floats) -> _Table:
     table: Any
     # Below an eighth full, the sparse product is the quicker as well as the smaller.
     if dense := sizes[0] * sizes[1] <= 8 * len(weights):
@@ -154,7 +177,7 @@ def _tabulate(
     shares = table / level_weights
     links = shares @ table.T
     root = laplacian_triangle(links if dense else links.toarray())
-    return level_weights, shares, table.sum(axis=1), root
+    return _Table(table.sum(axis=1), level_weights, shares, root)
 
 
 @dataclass(frozen=True, eq=False)

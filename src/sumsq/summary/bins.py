@@ -1,9 +1,12 @@
 """Sums of rows in numbered bins."""
 
 from copy import copy
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sumsq.arrays import Floats, Ints
 
@@ -11,34 +14,37 @@ from sumsq.arrays import Floats, Ints
 LONG = 1 << 14
 
 
+@dataclass(frozen=True, eq=False)
 class Bins:
-    """Row i is in bin `key[i]`, which must be below `size`."""
+    """Row i is in bin `key[i]`, which runs from 0 to below `size`."""
 
-    def __init__(self, key: Ints, size: int) -> None:
-        self.key, self.size = key.astype(np.intp, copy=False), size
-        self._row: Any = None
+    key: Ints
+    size: int
 
     def add(self, values: Floats) -> Floats:
         """The total of `values` in each bin, added in row order."""
-        return np.asarray(self._totals(values), float)
+        if len(self.key) < LONG:
+            return np.asarray(np.bincount(self.key, values, self.size), float)
+        return np.asarray(self._unpacked(values), float)
 
     def counts(self) -> Ints:
         """The rows in each bin, in a type that may be narrow."""
         rows = len(self.key)
-        counts: Ints = self._totals(
-            np.ones(rows, np.min_scalar_type(~rows)) if rows >= LONG else None
-        )
-        return counts
+        if rows < LONG:
+            return np.bincount(self.key, minlength=self.size)
+        return self._unpacked(np.ones(rows, np.min_scalar_type(~rows)))
 
-    def _totals(self, values: Floats | Ints | None) -> Any:
-        key = self.key
-        if len(key) < LONG:
-            return np.bincount(key, values, self.size)
-        if self._row is None:
-            from scipy.sparse import csr_array
+    def _unpacked(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Unpacking a sparse row adds its repeats faster than bincount, and lets threads run."""
+        row = copy(_empty_row(self.size))
+        # SciPy reads these without checks, so the lengths must agree.
+        row.data, row.indices = values.reshape(self.key.shape), self.key
+        row.indptr = np.array([0, len(values)])
+        return np.asarray(row.toarray()[0])
 
-            self._row = csr_array((key, key, np.array([0, len(key)])), shape=(1, self.size))
-        # Unpacking a sparse row adds its repeats, at twice bincount's speed, and lets threads run.
-        row = copy(self._row)
-        row.data = values
-        return row.toarray()[0]
+
+@lru_cache(maxsize=32)
+def _empty_row(size: int) -> Any:
+    from scipy.sparse import csr_array
+
+    return csr_array((1, size))

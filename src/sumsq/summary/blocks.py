@@ -159,13 +159,7 @@ class Cutter:
         return labels
 
     def _check_computed(self, block: Block) -> None:
-        recipe = self.recipe
-        places = dict(recipe.places)
-        for at, response in enumerate(recipe.responses, recipe.predictors):
-            places[(response,)] = slice(at, at + 1)
-        for term, place in places.items():
-            if len(term) == 1 and term[0].column is not None:
-                continue
+        for term, place in self.recipe.computed.items():
             if not (finite := np.isfinite(block.values[place]).all(axis=0)).all():
                 row = int(finite.argmin())
                 inputs = dict.fromkeys(column for each in term for column in each.columns)

@@ -47,10 +47,8 @@ class Cells:
         if values.ndim == 1:
             totals = self.bins.add(values)
             return totals if self.places is None else totals.take(self.places)
-        totals = np.empty((len(values), len(self)))
-        for total, row in zip(totals, values, strict=True):
-            total[:] = self.sum(row)
-        return totals
+        sums = list(map(self.sum, values))
+        return sums[0][None] if len(sums) == 1 else np.reshape(sums, (len(values), len(self)))
 
     def spread(self, values: Floats) -> Floats:
         """Each row's entry of `values`, which have one for each cell, ready to broadcast."""
@@ -101,12 +99,12 @@ def find_cells(codes: Sequence[Ints], sizes: Sequence[int], rows: int) -> Cells:
     if grid > 8 * rows + 4096:
         found, of, repeats = np.unique(key, return_inverse=True, return_counts=True)
         return Cells(Bins(of, len(found)), _digits(found.astype(np.intp), sizes), repeats)
-    bins = Bins(key, grid)
-    counts = bins.counts()
-    present = (counts > 0).nonzero()[0]
+    bins = Bins(key.astype(np.intp, copy=False), grid)
+    filled = bins.counts()
+    present = (filled > 0).nonzero()[0]
     places = present if len(present) < grid else None
-    counts = counts if places is None else counts.take(places)
-    cells = Cells(bins, _digits(present, sizes), counts.astype(np.intp, copy=False), places)
+    counts = (filled if places is None else filled.take(places)).astype(np.intp, copy=False)
+    cells = Cells(bins, _digits(present, sizes), counts, places)
     # Empty bins cost every sum something, and renumbering the rows costs one pass.
     renumber = places is not None and (rows < LONG or grid - len(cells) > rows // 4)
     return cells.for_rows(cells.of) if renumber else cells

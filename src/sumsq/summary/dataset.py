@@ -55,8 +55,8 @@ class Dataset:
         """The root of each value's weighted sum of squares about its mean."""
         summary = self.summary
         between = summary.means - self.centre[:, None]
-        between *= np.sqrt(summary.weights)
-        lengths: Floats = np.hypot(norms(between), norms(summary.scatter))
+        squares = np.einsum("ij,ij->i", between * summary.weights, between)
+        lengths: Floats = np.hypot(np.sqrt(squares), norms(summary.scatter))
         return lengths
 
     @property

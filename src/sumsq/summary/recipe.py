@@ -52,6 +52,13 @@ class Recipe:
     def width(self) -> int:
         return self.predictors + len(self.responses)
 
+    @cached_property
+    def computed(self) -> dict[Term, slice]:
+        """The places of the products and responses that are not just a column."""
+        responses = enumerate(self.responses, self.predictors)
+        places = self.places | {(each,): slice(at, at + 1) for at, each in responses}
+        return {term: at for term, at in places.items() if len(term) > 1 or term[0].column is None}
+
     def values(self, columns: Mapping[str, Values], *, responses: bool = True) -> list[Values]:
         """The products and then the `responses`, a row each. A bare column is not copied."""
         rows: list[Values] = []

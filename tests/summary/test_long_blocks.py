@@ -1,0 +1,74 @@
+"""Long blocks are summed and factorised by other routines than short ones, to the same answer."""
+
+import numpy as np
+import polars as pl
+import pytest
+from designs import assert_columns, assert_same, residual, unbalanced
+
+import sumsq as sq
+from sumsq.algebra import triangle
+from sumsq.data import frames
+
+ROWS = 20_000
+
+
+def long_rows():
+    """With empty cells, gaps in a label and a number, and levels that appear out of order."""
+    row = pl.int_range(pl.len())
+    return (
+        unbalanced(3, ROWS, empty=2)
+        .sort("a", descending=True, maintain_order=True)
+        .with_columns(b=pl.when(row % 97 != 0).then("b"), x=pl.when(row % 89 != 0).then("x"))
+    )
+
+
+FORMS = {
+    "text": lambda data: data,
+    "categorical": lambda data: data.with_columns(pl.col(pl.String).cast(pl.Categorical)),
+    "chunks": lambda data: pl.concat(list(data.iter_slices(3000)), rechunk=False),
+    "lazy": lambda data: data.lazy(),
+    "pandas": lambda data: data.to_pandas().astype(dict.fromkeys("abc", "category")),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("right", ["a * b + x", "a * x + c + z"])
+def test_against_least_squares(form, right):
+    data = long_rows()
+    table = sq.anova(f"y ~ {right}", FORMS[form](data), type=1, weights="w")
+    terms = table["term"][:-2]
+    used = data.drop_nulls([term for term in terms if ":" not in term])
+    steps = np.array([residual(used, terms[:at], "w") for at in range(len(terms) + 1)])
+    ss, df = np.abs(np.diff(steps, axis=0)).T
+    assert_columns(table, {"ss": [*ss, steps[-1, 0]], "df": df}, head=True)
+
+
+@pytest.mark.parametrize("batch_rows", [3000, ROWS])
+def test_labels_keep_their_rows_in_a_file(tmp_path, monkeypatch, batch_rows):
+    """Padded spellings of a label are one level there, so two stored codes share a cell."""
+    data = long_rows()
+    padded = pl.when(pl.int_range(pl.len()) % 3 == 0).then(pl.col("a") + " ").otherwise("a")
+    data.with_columns(a=padded).write_parquet(path := tmp_path / "padded.parquet")
+    monkeypatch.setattr(frames, "BATCH_ROWS", batch_rows)
+    want = data.drop_nulls("b").group_by("a", "b").agg(mean=pl.mean("y"), n=pl.len()).sort("a", "b")
+    assert_columns(sq.fit("y ~ a * b", path).describe(), want.to_dict(as_series=False))
+    assert_same(sq.anova("y ~ a * b", path, vcov="HC3"), sq.anova("y ~ a * b", data, vcov="HC3"))
+
+
+def test_the_users_arrays_are_not_written_to():
+    rng = np.random.default_rng(0)
+    data = {"g": rng.integers(3, size=ROWS), "x": rng.normal(size=ROWS), "y": rng.normal(size=ROWS)}
+    frame = pl.DataFrame(data).to_pandas()
+    sq.fit("y ~ factor(g) + x", frame, vcov="HC3").diagnostics()
+    assert all((frame[name] == column).all() for name, column in data.items())
+
+
+@pytest.mark.parametrize(
+    "scales", [(1, 1, 1), (1e-200, 1, 1e200), (1, 0, 1e-170), (1e150, 1e150, 1)]
+)
+def test_a_slender_factor_is_lapacks(scales):
+    matrix = np.random.default_rng(0).normal(size=(5000, 3)) @ np.triu(np.ones((3, 3))) * scales
+    got = triangle(np.asfortranarray(matrix), overwrite=True)
+    unit = np.where(scales, scales, 1)
+    want = np.linalg.qr(matrix / unit, mode="r")
+    np.testing.assert_allclose((got / unit).T @ (got / unit), want.T @ want, rtol=1e-12, atol=1e-9)
