@@ -82,13 +82,15 @@ def tidied(coded: Coded, *, from_file: bool) -> Coded:
     # White space sorts before or after every label that starts with a visible ASCII character.
     if not from_file and "!" <= str(coded.labels.min()) <= str(coded.labels.max()) < "\x7f":
         return coded
-    # One search of the joined labels spares the usual, tidy column several calls into polars.
-    joined = "\0" + "\0".join(coded.labels.to_list()) + "\0"
-    if not (_UNTIDY_IN_FILE if from_file else _BLANK).search(joined):
-        return coded
+    # One search of a few joined labels spares the usual, tidy column several calls into polars.
+    if len(coded.labels) <= 1000:
+        joined = "\0" + "\0".join(coded.labels.to_list()) + "\0"
+        if not (_UNTIDY_IN_FILE if from_file else _BLANK).search(joined):
+            return coded
     trimmed = coded.labels.str.strip_chars()
     missing = trimmed.is_in(["", "NA"] if from_file else [""])
-    return relabelled(coded, (trimmed if from_file else coded.labels).set(missing, None))
+    labels = (trimmed if from_file else coded.labels).set(missing, None)
+    return coded if labels.equals(coded.labels) else relabelled(coded, labels)
 
 
 def relabelled(coded: Coded, labels: pl.Series) -> Coded:

@@ -9,12 +9,12 @@ from sumsq.data.numbers import is_number, mark_shown, plain
 from sumsq.errors import DataError
 from sumsq.words import quoted
 
+SUMMARY_WORDS = (
+    r"totals?|totale|totaal|sums?|summe|somme|suma|gesamt|means?|average|avg|median|mittelwert"
+    r"|moyenne|sd|sem|st\.? ?dev|std\.?( ?dev)?|standard deviation|итого|合计|合計"
+)
 _SUMMARY = re.compile(
-    r"(grand |sub-?|overall |column )?"
-    r"(totals?|totale|totaal|sums?|summe|somme|suma|gesamt|means?|average|avg|median|mittelwert"
-    r"|moyenne|sd|sem|st\.? ?dev|std\.?( ?dev)?|standard deviation|итого|合计|合計)"
-    r"\.?( ?\(.*\))? ?:?",
-    re.IGNORECASE,
+    rf"(grand |sub-?|overall |column )?({SUMMARY_WORDS})\.?( ?\(.*\))? ?:?", re.IGNORECASE
 )
 _NOTE = re.compile(r"[#*†]|\w+( \w+)?:( |$)|(\S+ ){3}")
 _LAST_ROWS = 8

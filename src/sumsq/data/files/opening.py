@@ -12,6 +12,7 @@ from sumsq.data.files.delimited import open_text
 from sumsq.data.files.file import File
 from sumsq.data.files.joined import JoinedSource
 from sumsq.data.files.labelled import Package, open_labelled
+from sumsq.data.files.subtotals import refuse_subtotals
 from sumsq.data.files.workbook import open_workbook
 from sumsq.data.frames import LazySource
 from sumsq.data.numbers import missing_as_null
@@ -45,15 +46,18 @@ def open_file(file: File, wanted: Sequence[str]) -> Source:
                 "files can be read as one table. Narrow the pattern."
             )
         first = open_text(parts[0], wanted, one_of_many=True)
+        refuse_subtotals(first, wanted)
         open_one = partial(open_text, wanted=tuple(wanted or first.names), one_of_many=True)
         return JoinedSource(first, parts, tuple(part.stamp() for part in parts), open_one)
     match formats.pop():
         case "workbook":
-            return open_workbook(parts[0], wanted)
+            source = open_workbook(parts[0], wanted)
         case "sav" | "dta" | "sas7bdat" as package:
             return open_labelled(parts[0], package)
         case _:
-            return open_text(parts[0], wanted)
+            source = open_text(parts[0], wanted)
+    refuse_subtotals(source, wanted)
+    return source
 
 
 def _format(file: File) -> Format:

@@ -1,0 +1,68 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import sumsq as sq
+
+GROUPS = {"low": [4.1, 5.3, 6.0, 4.4], "mid": [6.2, 7.9, 7.1], "high": [9.4, 8.8, 10.3, 9.9]}
+
+
+def sheet(*summaries, groups=GROUPS):
+    """Each group's rows, then for each of `summaries` a row made from its name and values."""
+    lines = ["id,g,y"]
+    for name, values in groups.items():
+        lines += [f"s{len(lines) + at},{name},{value}" for at, value in enumerate(values)]
+        lines += [summary(name, values) for summary in summaries]
+    return "\n".join(lines) + "\n"
+
+
+def total(name, values):
+    return f",{name} Total,{sum(values):.6g}"
+
+
+def mean(name, values):
+    return f"Mean,{name},{np.mean(values):.2f}"
+
+
+SHEETS = {
+    "a spreadsheet's own": (sheet(total), "line 6 has 'low Total', and the sum of 'y'"),
+    "in an unused column": (sheet(mean), "line 6 has 'Mean', and the mean of 'y'"),
+    "two under each group": (
+        sheet(mean, lambda name, values: f"SD,{name},{np.std(values):.2f}"),
+        "line 6 has 'Mean'",
+    ),
+    "decimal commas": (sheet(total).replace(",", ";").replace(".", ","), "the sum of 'y'"),
+    "small counts": (sheet(total, groups={"a": [4, 5, 6], "b": [7, 8, 9]}), "line 5"),
+}
+
+
+@pytest.mark.parametrize("name", SHEETS)
+def test_subtotals_are_refused(name, write):
+    text, message = SHEETS[name]
+    with pytest.raises(sq.DataError, match=message):
+        sq.fit("y ~ g", write(text))
+    assert len(sq.read(write(text))) == text.count("\n") - 1
+
+
+def test_subtotals_in_a_workbook(write, tmp_path):
+    pl.read_csv(write(sheet(total))).write_excel(path := tmp_path / "data.xlsx")
+    with pytest.raises(sq.DataError, match="row 6 has 'low Total'"):
+        sq.fit("y ~ g", path)
+
+
+def test_subtotals_that_no_fit_would_use_are_dropped(write):
+    text = sheet(lambda _, values: f"Total,,{sum(values):.6g}")
+    assert sq.anova("y ~ g", write(text))["ss"] == sq.anova("y ~ g", write(sheet()))["ss"]
+
+
+@pytest.mark.parametrize("subjects", [2, 4, 12, 60])
+@pytest.mark.parametrize("decimals", [0, 1, 3])
+def test_a_level_called_average_is_data(subjects, decimals, write):
+    """Its dose is the mean of the others', and its ratings often are."""
+    rng = np.random.default_rng(subjects)
+    data = {"id": np.arange(subjects).repeat(3), "g": ["low", "high", "average"] * subjects}
+    data["dose"] = [10, 30, 20] * subjects
+    for _ in range(20):
+        y = (rng.normal(size=3 * subjects) + np.tile([2, 6, 4], subjects)).round(decimals)
+        text = pl.DataFrame({**data, "y": y}).write_csv(float_precision=decimals)
+        assert sq.anova("y ~ g", write(text)).row("Total")["df"] == 3 * subjects - 1
