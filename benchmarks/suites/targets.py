@@ -217,3 +217,16 @@ def _wide(settings: Settings) -> Iterator[Workload]:
         target=5,
         detail=f"{outcomes:,} outcomes",
     )
+    yield Workload(
+        "many outcomes, as columns",
+        partial(data.outcomes, 200, {"a": 3, "b": 4}, outcomes),
+        _ours(
+            given=lambda sample: sample.polars.drop("y").hstack(
+                pl.DataFrame(sample.polars["y"].to_numpy())
+            ),
+            call=lambda frame: sq.anova_many("~ a * b", frame),
+        ),
+        [special.r_outcome_matrix()],
+        target=2,
+        detail=f"{outcomes:,} outcomes",
+    )

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import false_discovery_control
 
 import sumsq as sq
+from sumsq.data.files import decoding
 
 
 def outcomes_for(data):
@@ -70,3 +71,17 @@ def test_untestable_outcomes_get_empty_rows():
 def test_the_dot_leaves_out_the_outcomes_in_any_case():
     data = unbalanced(0).select("a", "x", "y")
     assert sq.anova_many("~ .", data, outcomes=["Y"])["term"] == ["a", "x"]
+
+
+@pytest.mark.parametrize("form", ["polars", "pandas", "lazy", "csv"])
+def test_thousands_of_columns_of_several_types(form, tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1 << 17)
+    design = unbalanced(0, 130).select("a", "b")
+    values = np.random.default_rng(0).integers(-400, 400, (130, 2100)) / 16
+    values[:, 1:3], values[5, :3] = values[:, 1:3].round(), np.nan
+    names = [f"y{at + 1}" for at in range(2100)]
+    outcomes = pl.DataFrame(values, schema=names).fill_nan(None)
+    wide = design.hstack(outcomes.cast({"y1": pl.Float32, "y2": pl.Int32, "y3": pl.Int64}))
+    wide.write_csv(path := tmp_path / "wide.csv")
+    data = {"polars": wide, "pandas": wide.to_pandas(), "lazy": wide.lazy(), "csv": path}[form]
+    assert_same(sq.anova_many("~ a + b", data), sq.anova_many("~ a + b", design, outcomes=values))

@@ -10,7 +10,7 @@ from sumsq.api.fit import Fit
 from sumsq.api.reading import Levels, Request, open_request, require_fixed_only
 from sumsq.api.verbs import verb
 from sumsq.arrays import Bools, Floats
-from sumsq.data.loaded import load
+from sumsq.data.loaded import load, load_beside
 from sumsq.data.names import find_columns
 from sumsq.data.sources import Data, as_floats, input_paths
 from sumsq.errors import DataError, FormulaError, OptionError, choice, whole_number
@@ -90,28 +90,26 @@ def anova_many(
         )
     recipe = request.recipe(weights=weights)
     names = _outcome_columns(request, recipe, listed) if listed or outcomes is None else {}
-    loaded = load(
-        request.source,
-        list({**dict.fromkeys(recipe.numbers), **dict.fromkeys(names.values())}),
-        recipe.factors,
-    )
-    matrix = (
-        np.array([loaded.numbers[c] for c in names.values()])
-        if names
-        else _as_matrix(outcomes, loaded.height)
-    )
+    if names:
+        loaded, matrix = load_beside(
+            request.source, recipe.numbers, recipe.factors, list(names.values())
+        )
+    else:
+        loaded = load(request.source, recipe.numbers, recipe.factors)
+        matrix = _as_matrix(outcomes, loaded.height)
     labels = (
         list(names)
         or [str(n) for n in getattr(outcomes, "columns", ())]
         or [f"y{at + 1}" for at in range(len(matrix))]
     )
-    predictors = {name: loaded.numbers[name] for name in recipe.numbers}
     bound = replace(request.formula, responses=(bare(_OUTCOME, "the outcome"),))
 
     def dataset_on(present: Bools | None) -> Dataset:
         marker = np.zeros(loaded.height) if present is None else np.where(present, 0, np.nan)
         some = replace(
-            request, formula=bound, source=replace(loaded, numbers=predictors | {_OUTCOME: marker})
+            request,
+            formula=bound,
+            source=replace(loaded, numbers={**loaded.numbers, _OUTCOME: marker}),
         )
         return some.dataset(some.recipe(weights=weights))
 

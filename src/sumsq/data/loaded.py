@@ -1,13 +1,15 @@
 """Some columns of any source, read whole into memory."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from sumsq.arrays import Floats
+from sumsq.data.frames import FrameSource
 from sumsq.data.labels import Coded, unite
+from sumsq.data.pandas_frames import PandasSource
 from sumsq.data.source import Batch, Source
 
 
@@ -53,6 +55,19 @@ def load(source: Source, numbers: Sequence[str], labels: Sequence[str]) -> Loade
         },
         sum(batch.height for batch in batches),
     )
+
+
+def load_beside(
+    source: Source, numbers: Sequence[str], labels: Sequence[str], many: Sequence[str]
+) -> tuple[Loaded, Floats]:
+    """`load`, and in the same pass a matrix with a row for each of `many` numeric columns."""
+    if isinstance(source, FrameSource | PandasSource) and len(set(many)) == len(many):
+        matrix = source.matrix(many)
+        if matrix is not None:
+            return load(source, numbers, labels), matrix
+    loaded = load(source, list(dict.fromkeys([*numbers, *many])), labels)
+    few = {name: loaded.numbers[name] for name in numbers}
+    return replace(loaded, numbers=few), np.array([loaded.numbers[name] for name in many])
 
 
 def _joined(parts: list[Floats]) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from sumsq.arrays import Floats
 from sumsq.data.frames import as_numbers, row_number
 from sumsq.data.labels import Coded, encode_text
 from sumsq.data.source import Batch, Numbers
@@ -32,15 +33,18 @@ class PandasSource:
     def _by_name(self) -> dict[str, Any]:
         return {str(key): key for key in self._keys}
 
+    @cached_property
+    def _kinds(self) -> dict[str, Any]:
+        return dict(zip(self.names, self.frame.dtypes.tolist(), strict=True))
+
     @property
     def names(self) -> Sequence[str]:
         return list(map(str, self._keys))
 
     def is_numeric(self, name: str) -> bool:
-        column = self._column(name)
-        if column.dtype == object:
-            return series_of(name, column.iloc[:1000]).dtype.is_numeric()
-        return column.dtype.kind in "iuf"
+        if self._kinds[name] == object:
+            return series_of(name, self._column(name).iloc[:1000]).dtype.is_numeric()
+        return self._kinds[name].kind in "iuf"
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
         yield Batch(
@@ -51,6 +55,13 @@ class PandasSource:
 
     def place(self, row: int) -> str:
         return row_number(row) + self.where
+
+    def matrix(self, names: Sequence[str]) -> Floats | None:
+        """Many columns at once, as rows, if they all hold plain numbers."""
+        kinds = set(map(self._kinds.__getitem__, names))
+        if not all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
+            return None
+        return np.asarray(self.frame[[self._by_name[name] for name in names]].to_numpy(float).T)
 
     def _column(self, name: str) -> Any:
         return self.frame[self._by_name[name]]

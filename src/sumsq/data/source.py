@@ -33,7 +33,7 @@ class Batch:
         if isinstance(column, np.ndarray):
             return np.asarray(column[start : start + rows], float)
         piece = column.slice(start, rows)
-        return (piece if piece.dtype == pl.Float64 else piece.cast(pl.Float64)).to_numpy()
+        return (piece if isinstance(piece.dtype, pl.Float64) else piece.cast(pl.Float64)).to_numpy()
 
     def coded(self, name: str, *, from_file: bool) -> Coded:
         """A column of labels as codes."""

@@ -42,6 +42,10 @@ class Columns:
     def is_numeric(self, name: str) -> bool:
         """Whether most values are numbers, so that the others are mistakes rather than labels."""
         values = self._values(self.position(name))
+        # The first half usually settles it, which counts in a wide table.
+        half = values[: len(values) // 2 + 1]
+        if half and all(map(is_number, half)) and not all(map(str.isdigit, half)):
+            return True
         numbers = list(filter(is_number, values))
         if 2 * len(numbers) > len(values):
             return not are_padded_ids(numbers)
@@ -51,6 +55,11 @@ class Columns:
         """Whether it has numbers and no other text."""
         values = self._values(position)
         return bool(values) and all(map(is_number, values))
+
+    def first_mark(self, position: int) -> str | None:
+        """The decimal mark that the first values show."""
+        cells = (row.cells[position] for row in self.sample[:50] if position < len(row.cells))
+        return mark_shown(cell for cell in cells if cell not in self.missing)
 
     @cached_property
     def marks_shown(self) -> frozenset[str]:

@@ -76,13 +76,19 @@ class _TextRows:
             return
         self.file.check_unchanged(self.stamp)
         line, unread = self.start, b""
-        for block, last in _with_last(_from_line(blocks(self.file), self.start)):
+        # Each column of a block has a cost of its own, so a wide table's blocks are longer.
+        least = (
+            min(2048 * self.regular.fields, 8 * BLOCK_BYTES) if self.regular.fields > 2048 else 0
+        )
+        for block, last in _with_last(_from_line(blocks(self.file), self.start), least):
             block, unread = unread + block, b""
-            if not last and (read := self.regular.read(block, dtypes)):
+            careful = self._careful(block, line, last) if last else None
+            all_rows = careful is None or len(careful[0]) == careful[1]
+            if all_rows and (read := self.regular.read(block, dtypes)):
                 cells, done = read
                 yield Chunk(cells, range(line, line + done))
             else:
-                rows, done, unread = self._careful(block, line, last)
+                rows, done, unread = careful or self._careful(block, line, last)
                 yield _chunk(rows, dtypes)
             line += done
         self.file.check_unchanged(self.stamp)
@@ -135,11 +141,11 @@ def _from_line(stream: Iterator[bytes], number: int) -> Iterator[bytes]:
     yield from stream
 
 
-def _with_last(stream: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
-    """The blocks, with the last lines, where a footer would be, as a block of their own."""
+def _with_last(stream: Iterator[bytes], least: int) -> Iterator[tuple[bytes, bool]]:
+    """Blocks of at `least` so many bytes; the last lines, where a footer would be, come apart."""
     held = b""
     for block in stream:
-        if held and len(block.rstrip(_BLANK)) >= min(len(held), BLOCK_BYTES) // 4:
+        if len(held) > least and len(block.rstrip(_BLANK)) >= min(len(held), BLOCK_BYTES) // 4:
             yield held, False
             held = b""
         held += block

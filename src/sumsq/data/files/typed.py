@@ -87,6 +87,9 @@ class _Pass:
         # Whole numbers are safe to parse natively before the mark is known.
         self.dtypes: dict[int, type[pl.DataType]] = dict.fromkeys(self.numbers.values(), pl.Int64)
         self.dtypes |= dict.fromkeys(self.labels.values(), pl.String)
+        # A worksheet's true numbers say nothing of how its text was typed.
+        for position in self.numbers.values() if source.separator else ():
+            self._settle(position, source.decimal or self.columns.first_mark(position))
 
     def batch(self, chunk: Chunk) -> Batch:
         place = partial(self._place, chunk)
@@ -101,8 +104,9 @@ class _Pass:
         self, chunk: Chunk, name: str, position: int, place: Callable[[int], str]
     ) -> pl.Series:
         cells, missing = chunk.cells[position], self.columns.missing
-        if cells.dtype != pl.String:
-            return without_missing(cells.cast(pl.Float64), missing)
+        if not isinstance(kind := cells.dtype, pl.String):
+            floats = cells if isinstance(kind, pl.Float64) else cells.cast(pl.Float64)
+            return without_missing(floats, missing)
         stored = chunk.stored.get(position)
         if stored is not None:
             cells = cells.set(stored.is_not_null(), None)
@@ -151,11 +155,14 @@ class _Pass:
         mark = self.marks.get(position) or self.source.decimal
         if mark is None:
             mark = mark_shown(text.head(50).drop_nulls().to_list()) or self._inferred_mark(text)
+        self._settle(position, mark)
+        return mark
+
+    def _settle(self, position: int, mark: str | None) -> None:
         if mark is not None:
             self.marks[position] = mark
             if position not in self.labels.values():
                 self.dtypes[position] = pl.Float64 if mark == "." else pl.String
-        return mark
 
     def _inferred_mark(self, text: pl.Series) -> str | None:
         """The mark that the whole column shows, or else the rest of the table."""
@@ -168,7 +175,6 @@ class _Pass:
         separator = self.source.separator
         if only_points and separator == ",":
             return "."
-        # A worksheet's true numbers say nothing of how its text was typed.
         elsewhere = self.columns.marks_shown if separator else frozenset()
         if len(elsewhere) == 1:
             return next(iter(elsewhere))
