@@ -18,10 +18,20 @@ def triangle(matrix: Floats, *, overwrite: bool = False) -> Floats:
         return np.zeros((0, columns))
     if overwrite and columns <= 3 and rows >= 4096 and matrix.flags.f_contiguous:
         return _slender_triangle(matrix.T)
+    if size > 128 and (done := _triangular_columns(matrix)):
+        factor = matrix[:size].copy()
+        factor[done:, done:] = triangle(matrix[done:, done:])
+        return factor
     # dgeqrt is quicker on wide matrices, but only dgeqrf lets other threads run meanwhile.
     if size > 128:
         return _upper(lapack.dgeqrt(32, matrix, overwrite_a=overwrite)[0][:size])
     return _upper(lapack.dgeqrf(matrix, overwrite_a=overwrite)[0][:size])
+
+
+def _triangular_columns(matrix: Floats) -> int:
+    """How many of the first columns already have only zeros below the diagonal."""
+    size = min(matrix.shape)
+    return next((at for at in range(size) if matrix[at + 1 :, at].any()), size)
 
 
 def _slender_triangle(columns: Floats) -> Floats:

@@ -77,7 +77,7 @@ def _echelon(rows: Floats) -> Floats:
 def _outer_only(scope: Scope, null: Floats) -> Floats:
     basis = left_null(null[scope.outer], ESTIMABLE)
     rows = np.zeros((len(basis), len(null)))
-    rows[:, scope.outer] = basis
+    rows[:, scope.outer] = basis[::-1]
     return rows
 
 
@@ -86,7 +86,8 @@ def _uncorrelated(estimates: Estimates, blocks: Sequence[Floats]) -> list[Floats
     if not blocks:
         return []
     rows = np.vstack(blocks)
-    factor = triangle((rows @ estimates.root).T)
+    # Read backwards, the loadings of the last columns are triangular already, which saves their QR.
+    factor = triangle((rows @ estimates.root).T[::-1])
     if estimates.classical and estimates.may_vanish and len(rows):
         classical = rows @ estimates.classical.root
         if singular(factor, classical):

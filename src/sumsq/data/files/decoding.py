@@ -6,6 +6,8 @@ import unicodedata
 import zlib
 from collections.abc import Generator, Iterator
 
+import numpy as np
+
 from sumsq.data.files.file import File
 from sumsq.errors import DataError
 
@@ -46,7 +48,12 @@ def not_a_table(file: File) -> DataError:
 
 def _composed(block: bytes) -> bytes:
     """An accent saved as a character of its own would make a second label that looks the same."""
-    return block if block.isascii() else unicodedata.normalize("NFC", block.decode()).encode()
+    # No character below U+0300, whose first byte is 0xCC, combines with another.
+    if np.frombuffer(block, np.uint8).max() < 0xCC:
+        return block
+    text = block.decode()
+    composed = unicodedata.normalize("NFC", text)
+    return block if composed is text else composed.encode()
 
 
 def _raw(file: File) -> Iterator[bytes]:

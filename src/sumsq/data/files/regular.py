@@ -86,9 +86,16 @@ class RegularBlocks:
         return self.header in block
 
     def _has_blank_row(self, block: bytes, frame: pl.DataFrame) -> bool:
-        # Searching the bytes is slow, and one full column rules it out.
-        for column in sorted(frame.get_columns(), key=lambda column: column.dtype == pl.String):
-            if not column.null_count() and (column.dtype != pl.String or (column >= "!").all()):
+        # Searching the bytes is slow, and needless unless some row is empty in every column read.
+        empty = None
+        for column in sorted(frame.get_columns(), key=lambda c: isinstance(c.dtype, pl.String)):
+            if isinstance(column.dtype, pl.String):
+                own = (column < "!").fill_null(True)
+            elif not column.null_count():
+                return False
+            else:
+                own = column.is_null()
+            if not (empty := own if empty is None else empty & own).any():
                 return False
         blank = rb'\n[ \t"%b]*\n' % re.escape(self.separator.encode())
         return re.search(blank, b"\n" + block) is not None

@@ -60,7 +60,7 @@ def _summary_words(rows: Sequence[Row]) -> dict[int, set[str]]:
         zip(*(row.cells[:_LABEL_COLUMNS] for row in rows), strict=False)
     ):
         # Letters sort after digits, which spares the search most columns of numbers.
-        texts = (cell for cell in set(cells) if cell[-1:] > "9" or cell[:1] > "9")
+        texts = [cell for cell in set(cells) if cell[-1:] > "9" or cell[:1] > "9"]
         if words := {cell for cell in texts if _WORD.search(cell.lower())}:
             found[column] = words
     return found
