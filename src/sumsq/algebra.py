@@ -7,6 +7,7 @@ from sumsq.arrays import Floats, Ints
 
 EPSILON = float(np.finfo(float).eps)
 
+_PANEL = 512
 _UPPER = np.triu(np.ones((128, 128)))
 
 
@@ -24,8 +25,23 @@ def triangle(matrix: Floats, *, overwrite: bool = False) -> Floats:
         return factor
     # dgeqrt is quicker on wide matrices, but only dgeqrf lets other threads run meanwhile.
     if size > 128:
-        return _upper(lapack.dgeqrt(32, matrix, overwrite_a=overwrite)[0][:size])
+        return _wide_triangle(np.array(matrix, order="F", copy=None if overwrite else True))
     return _upper(lapack.dgeqrf(matrix, overwrite_a=overwrite)[0][:size])
+
+
+def _wide_triangle(rest: Floats) -> Floats:
+    """`triangle` a panel at a time, since Ctrl-C cannot stop a call into LAPACK."""
+    size = min(rest.shape)
+    factor = np.zeros((size, rest.shape[1]))
+    for start in range(0, size, _PANEL):
+        width = min(_PANEL, size - start)
+        packed, blocks, _ = lapack.dgeqrt(min(64, width), rest[:, :width], overwrite_a=True)
+        factor[start : start + width, start : start + width] = _upper(packed[:width])
+        if rest.shape[1] > width:
+            rest = lapack.dgemqrt(packed, blocks, rest[:, width:], trans="T", overwrite_c=True)[0]
+            factor[start : start + width, start + width :] = rest[:width]
+            rest = np.asfortranarray(rest[width:])
+    return factor
 
 
 def _triangular_columns(matrix: Floats) -> int:
@@ -38,7 +54,7 @@ def _slender_triangle(columns: Floats) -> Floats:
     """`triangle` by modified Gram-Schmidt: with so few columns, LAPACK's time goes on its norms."""
     factor = np.zeros((len(columns), len(columns)))
     for at, column in enumerate(columns):
-        overlaps = [np.dot(column, other) for other in columns[at:]]
+        overlaps = [_long_dot(column, other) for other in columns[at:]]
         # Those norms are slow because their squares cannot leave the range of a float.
         if not 1e-280 < overlaps[0] < 1e280:
             factor[at:, at:] = triangle(columns[at:].T)
@@ -47,6 +63,13 @@ def _slender_triangle(columns: Floats) -> Floats:
         for other, overlap in zip(columns[at + 1 :], overlaps[1:], strict=True):
             blas.daxpy(column, other, a=-overlap / overlaps[0])
     return factor
+
+
+def _long_dot(first: Floats, second: Floats) -> float:
+    """A dot product added up in short runs, since one long running sum drifts."""
+    runs = len(first) - len(first) % 512
+    parts = np.vecdot(first[:runs].reshape(-1, 512), second[:runs].reshape(-1, 512))
+    return float(parts.sum() + first[runs:] @ second[runs:])
 
 
 def laplacian_triangle(links: Floats) -> Floats:

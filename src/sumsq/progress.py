@@ -2,60 +2,78 @@
 
 import sys
 import threading
+from time import monotonic
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
-    from rich.progress import Progress as Bar
+    from rich.console import RenderableType
+    from rich.live import Live
 
 PATIENCE = 1.5  # seconds
 
+_thread = threading.local()
+
 
 class Progress:
-    """Counts units of work, and appears once they have taken longer than `PATIENCE`."""
+    """A step of work, and the units of it that are done. Steps nest, and the innermost is shown."""
 
     def __init__(self, what: str, total: int | None = None) -> None:
-        self._what = what
-        self._total = total
-        self._done = 0
-        self._bar: Bar | None = None
-        # A timer, so that the bar appears even during one long step.
-        self._timer = threading.Timer(PATIENCE, self._show) if _watched() else None
+        self.what, self.total, self.done = what, total, 0
 
     def __enter__(self) -> Self:
-        if self._timer:
-            self._timer.start()
+        self._bar: _Bar | None = getattr(_thread, "bar", None)
+        if self._bar:
+            self._bar.steps.append(self)
+        elif "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty()):
+            self._bar = _thread.bar = _Bar(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer.join()
-        if self._bar is not None:
-            self._bar.stop()
+        if self._bar and self._bar.steps[0] is self:
+            _thread.bar = None
+            self._bar.close()
+        elif self._bar:
+            self._bar.steps.pop()
 
     def advance(self, units: int = 1) -> None:
         """Record more work done."""
-        self._done += units
-        if self._bar is not None:
-            self._bar.update(self._bar.task_ids[0], completed=self._done)
+        self.done += units
+
+
+class _Bar:
+    """Appears after `PATIENCE`. A timer starts it, so that it does even during one long call."""
+
+    def __init__(self, outermost: Progress) -> None:
+        self.steps, self._start = [outermost], monotonic()
+        self._live: Live | None = None
+        self._timer = threading.Timer(PATIENCE, self._show)
+        self._timer.start()
+
+    def close(self) -> None:
+        self._timer.cancel()
+        self._timer.join()
+        if self._live is not None:
+            self._live.stop()
 
     def _show(self) -> None:
-        from rich import progress
         from rich.console import Console
+        from rich.live import Live
 
-        bar = progress.Progress(
-            progress.TextColumn("{task.description}"),
-            progress.BarColumn(),
-            progress.TextColumn("{task.completed:,.0f}"),
-            progress.TimeElapsedColumn(),
+        self._live = Live(
             console=Console(stderr=True),
+            get_renderable=self._line,
+            refresh_per_second=10,
             transient=True,
             redirect_stdout=False,
         )
-        bar.add_task(self._what, total=self._total, completed=self._done)
-        bar.start()
-        self._bar = bar
+        self._live.start(refresh=True)
 
+    def _line(self) -> "RenderableType":
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
 
-def _watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        step, line = self.steps[-1], Table.grid(padding=(0, 1))
+        bar = ProgressBar(step.total, step.done, width=30)
+        count = f"{step.done:,}" if step.done else ""
+        line.add_row(step.what, bar, count, f"{monotonic() - self._start:.0f} s")
+        return line

@@ -12,6 +12,7 @@ from operator import call
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -35,7 +36,7 @@ def in_order(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
     with one_blas_thread():
         try:
             for piece in chain((head.pop(0) for _ in range(2)), rest):
-                pending.append((pool.submit(work, piece), piece))
+                pending.append((_offered(pool, work, piece), piece))
                 if len(pending) > 2 * WORKERS:
                     yield _next_result(work, pending)
             while pending:
@@ -49,6 +50,13 @@ def together(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
     """The results of two independent jobs."""
     one, other = in_order(call, [first, second])
     return cast("T", one), cast("R", other)
+
+
+def _offered(pool: ThreadPoolExecutor, work: Callable[[T], R], piece: T) -> Future[R]:
+    try:
+        return pool.submit(work, piece)
+    except RuntimeError:  # Python is shutting down, so the piece is left to the caller.
+        return Future()
 
 
 def _next_result(work: Callable[[T], R], pending: deque[tuple[Future[R], T]]) -> R:
@@ -79,18 +87,29 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def one_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread. The setting is process-wide, so the last holder restores it."""
     with _lock:
-        _holders.append(_holders[0] if _holders else _libraries().limit(limits=1, user_api="blas"))
+        if not _holders:
+            with _any_thread():
+                _holders.append(_libraries().limit(limits=1, user_api="blas"))
+        else:
+            _holders.append(_holders[0])
     try:
         yield
     finally:
         with _lock:
             limiter = _holders.pop()
             if not _holders:
-                limiter.restore_original_limits()
+                with _any_thread():
+                    limiter.restore_original_limits()
+
+
+@contextmanager
+def _any_thread() -> Iterator[None]:
+    """threadpoolctl heeds only the first thread to set OpenBLAS's limit, until it is released."""
+    OpenBLASController.clear_controlling_thread(force=True)
+    yield
+    OpenBLASController.clear_controlling_thread()
 
 
 @cache
 def _libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController()

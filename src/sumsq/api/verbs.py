@@ -6,6 +6,7 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from sumsq.errors import OptionError, suggest
+from sumsq.progress import Progress
 from sumsq.threads import one_blas_thread
 from sumsq.words import quoted
 
@@ -23,7 +24,7 @@ _ELSEWHERE = {
 
 
 def verb(function: Callable[P, R]) -> Callable[P, R]:
-    """Refuse unknown options by name, and hold BLAS to one thread while the function runs.
+    """Refuse unknown options by name, show long work, and hold BLAS to one thread.
 
     The matrices are small, so BLAS's own threads only get in the way, and would change the bits.
     """
@@ -37,7 +38,7 @@ def verb(function: Callable[P, R]) -> Callable[P, R]:
             hint = hint or suggest(name, sorted(known), "options") or "It takes none."
             raise OptionError(f"{quoted(name)} is not an option of {function.__name__}(). {hint}")
         try:
-            with one_blas_thread():
+            with one_blas_thread(), Progress("Working"):
                 return function(*args, **kwargs)
         except TypeError:
             _require_binding(function, args, kwargs)

@@ -179,7 +179,8 @@ def _by_piece(column: pl.Series, largest: int, code: Callable[[NDArray[Any]], In
         whole = column.slice(start, _PIECE)
         # Joining a few long chunks would only be one more copy.
         for piece in whole.get_chunks() if whole.n_chunks() <= 16 else [whole]:
-            into = codes[start : (start := start + len(piece))]
+            into = codes[start : start + len(piece)]
+            start += len(piece)
             if piece.null_count():
                 into[:] = largest
                 into[piece.is_not_null().to_numpy()] = code(piece.drop_nulls().to_numpy())

@@ -81,7 +81,8 @@ class Design:
         parts: dict[int, Values] = {}
         start = 0
         for effect, width in zip(wanted, widths, strict=True):
-            self._part(effect, coded, basis, parts, columns[start : (start := start + width)])
+            self._part(effect, coded, basis, parts, columns[start : start + width])
+            start += width
         columns[start:] = 0 if beside is None else beside
         return columns
 

@@ -11,13 +11,16 @@ from sumsq.design.working import make_design
 from sumsq.distributions.central import f_tail
 from sumsq.errors import ModelError
 from sumsq.models.estimates import Model, Observations
-from sumsq.models.least_squares import least_squares
+from sumsq.models.least_squares import LeastSquares, least_squares
 from sumsq.models.linear import LinearModel
 from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.revisit import with_response
 from sumsq.tables import Table
+from sumsq.words import listing
 
 _SHAPIRO_ROWS = 5000
+# In simulations, a shift beyond this makes a check reject a quarter or more of true nulls.
+_MOST_SHIFT = 1.25
 
 Check = tuple[str, float, float]
 
@@ -45,6 +48,11 @@ def check_table(model: Model) -> Table:
         "A small p is evidence against an assumption; a large one does not show that it holds.",
         "; ".join(_MEANINGS[name] for name, _, _ in checks) + ".",
     ]
+    if unsound := [name for name, _, p in checks if np.isnan(p)]:
+        notes.append(
+            f"No p is given for {listing(unsound)}: with so many small groups, it would often be "
+            "small even for equal variances. Look at the residuals' plot."
+        )
     if len(residuals) > _SHAPIRO_ROWS:
         notes.append(
             f"Shapiro-Wilk uses a fixed random sample of {_SHAPIRO_ROWS:,} residuals, the most it "
@@ -101,7 +109,8 @@ def _levene(model: Model, seen: Observations, residuals: Floats) -> Iterator[Che
     df, df_error = len(groups) - 1, len(residuals) - len(groups)
     if within > 1e-20:
         f = between / df / (within / df_error)
-        yield "levene", f, float(f_tail(f, df, df_error))
+        unsound = len(groups) >= 20 and np.mean(groups.counts < 3) > 0.75
+        yield "levene", f, np.nan if unsound else float(f_tail(f, df, df_error))
 
 
 def _shapiro(residuals: Floats) -> Iterator[Check]:
@@ -124,7 +133,19 @@ def _breusch_pagan(model: Model, seen: Observations, residuals: Floats) -> Itera
     total = float(dataset.variation[-1]) ** 2
     if fit.rank > 1 and total > 1e-20:
         statistic = dataset.n * max(0.0, 1 - fit.ss_error / total)
-        yield "breusch_pagan", statistic, float(chdtrc(fit.rank - 1, statistic))
+        p = float(chdtrc(fit.rank - 1, statistic))
+        yield "breusch_pagan", statistic, np.nan if _shared_residuals(fit) > _MOST_SHIFT else p
+
+
+def _shared_residuals(fit: LeastSquares) -> float:
+    """By how many of its SDs the factors shift Breusch and Pagan's statistic under the null.
+
+    Residuals about a small group's mean are alike in size: in a pair, they are equal.
+    """
+    layout = fit.design.layout
+    slopes = layout.columns([effect for effect in layout.effects if effect & ~layout.factors])
+    df = max(fit.rank - 1 - len(slopes), 0)
+    return float(df * df / max(fit.df_error, 1) / (2 * (fit.rank - 1)) ** 0.5)
 
 
 def _lack_of_fit(model: LinearModel, seen: Observations) -> Iterator[Check]:

@@ -1,5 +1,6 @@
 """Predictions for new rows."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from sumsq.algebra import norms
 from sumsq.data.source import Source
 from sumsq.design.new_rows import NewRows, read_new
+from sumsq.errors import LimitError
 from sumsq.inference.testing import Singles, functions_of, joined, singly
 from sumsq.models.estimates import Model
 from sumsq.models.solve import chunks
@@ -23,14 +25,16 @@ def prediction_table(
 ) -> Table:
     """A row for each row of `source`. With `groups`, each gets its own groups' random effects."""
     model = model.by_row
-    model = (
-        model.in_full()
-        if model.design.recodes or (model.method and model.absorbed_factor)
-        else model
-    )
+    if model.design.recodes:
+        model = model.in_full()
+    elif model.method and model.absorbed_factor:
+        with suppress(LimitError):
+            model = model.in_full()
     new = read_new(model.dataset, source, [model.design, *(model.grouping if groups else [])])
     values = np.full((4, new.height), np.nan)
     notes = [f"{percent(level)} {interval} intervals.", *model.follow_up_notes]
+    if model.method and groups and (factor := model.absorbed_factor):
+        notes[0] = f"{factor.name} has too many levels for robust intervals, so they are empty."
     if len(new):
         pieces = [new[piece] for piece in chunks(len(new), model.design.width)]
         mean = joined([_predicted(model, piece, groups) for piece in pieces])

@@ -83,6 +83,8 @@ class LinearModel(Model):
             notes += empty_cell_notes(self.design)
         if self.dataset.recipe.weights:
             notes.append(f"Rows have the precision weights in {self.dataset.recipe.weights}.")
+        if self.vcov == "welch" and (caution := welch.caution(self.dataset)):
+            notes.append(caution)
         if not self.fit.df_error:
             notes.append("No degrees of freedom are left for error, so nothing can be tested.")
         elif not self.fit.ss_error:
@@ -149,10 +151,16 @@ class LinearModel(Model):
         options: dict[str, Vcov] = {"classical": "classical", "hc3": "HC3", "welch": "welch"}
         # Every one of them ignores clusters, so none is defensible beside a clustered fit.
         return {
-            name: partial(self.under, vcov)
+            name: partial(self._defensibly_under, vcov)
             for name, vcov in options.items()
             if vcov != self.vcov and not self.cluster
         }
+
+    def _defensibly_under(self, vcov: Vcov) -> "LinearModel":
+        other = self.under(vcov)
+        if vcov == "welch" and (caution := welch.caution(self.dataset)):
+            raise ModelError(caution)
+        return other
 
     def under(self, vcov: Vcov) -> "LinearModel":
         """The same fit with another covariance."""
@@ -160,7 +168,8 @@ class LinearModel(Model):
 
     def second_opinion(self) -> Model | None:
         cheap = self.classical and self.design.width <= _WELCH_CELLS
-        return self.under("welch") if cheap and not welch.obstacle(self.fit) else None
+        sound = cheap and not (welch.obstacle(self.fit) or welch.caution(self.dataset))
+        return self.under("welch") if sound else None
 
     def in_full(self, *, if_small: bool = False) -> "LinearModel":
         if self.fit.groups is None and not self.design.recodes:

@@ -59,6 +59,21 @@ def obstacle(fit: LeastSquares) -> str | None:
     )
 
 
+def caution(dataset: Dataset) -> str | None:
+    """Why the test misleads on a design with no `obstacle`, if it does.
+
+    Estimated weights bias F by about 1/df² in each cell, while its spread shrinks as the cells
+    grow in number. In simulations, it rejects 10% or more of true nulls past this bound.
+    """
+    df = dataset.summary.counts - 1.0
+    if (len(df) - 6) / len(df) ** 0.5 * np.mean(1 / (df * df)) <= 0.12:
+        return None
+    return (
+        f"With {len(df):,} cells this small, Welch's test of a whole term rejects far more than 5% "
+        "of true nulls."
+    )
+
+
 def relative_variances(dataset: Dataset, pooled: float) -> Floats:
     """Each cell's variance over the pooled one."""
     return dataset.summary.spread / pooled / (dataset.summary.counts - 1)

@@ -25,7 +25,7 @@ _MANY_ROWS = 1000
 # Notes are plain sentences, so those that qualify the findings are known by their wording.
 _GRAVE_NOTE = re.compile(
     r"^(Dropped \d|The fit is singular|The model fits the data exactly|Some labels of )"
-    r"| has [\d,]+ empty cells?: "
+    r"| has [\d,]+ empty cells?: | cells this small, "
 )
 
 

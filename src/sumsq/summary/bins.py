@@ -25,7 +25,7 @@ class Bins:
         """The total of `values` in each bin, added in row order."""
         if len(self.key) < LONG:
             return np.asarray(np.bincount(self.key, values, self.size), float)
-        return np.asarray(self._unpacked(values), float)
+        return self._unpacked(np.asarray(values, float))
 
     def counts(self) -> Ints:
         """The rows in each bin, in a type that may be narrow."""

@@ -55,7 +55,7 @@ class Cells:
         if len(self) == 1:
             return values
         if self.places is not None:
-            values, by_cell = np.empty((*values.shape[:-1], self.bins.size)), values
+            values, by_cell = np.empty((*values.shape[:-1], self.bins.size), values.dtype), values
             values[..., self.places] = by_cell
         return values.take(self.bins.key, axis=-1)
 

@@ -19,6 +19,7 @@ from sumsq.words import quoted
 
 # Sums of squares of values beyond these leave the range of float64.
 _LARGEST, _SMALLEST = 1.3e154, 1e-154
+_LIGHTEST = 1e-305
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +105,11 @@ def make_dataset(
 
 def _check_range(dataset: Dataset) -> None:
     summary, recipe = dataset.summary, dataset.recipe
+    if recipe.weights and not dataset.mean_weight > _LIGHTEST:
+        raise DataError(
+            f"The weights in {quoted(recipe.weights)} are too small for floating point. Multiply "
+            "them all by a constant, which changes no test."
+        )
     # A mean may be far larger than the spread about it, but it too must be safe to multiply.
     variation = np.where(np.abs(summary.origin) < _LARGEST**1.25, dataset.variation, np.inf)
     if variation.min() > _SMALLEST and variation.max() < _LARGEST:

@@ -18,7 +18,6 @@ from sumsq.summary.blocks import Block
 from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.ledger import Ledger, merge_ledgers
 
-_TINY = float(np.finfo(float).tiny)
 _SHORT = 1 << 15
 
 
@@ -149,7 +148,9 @@ def _smallest(samples: Floats) -> Floats:
     return np.asarray(samples[np.arange(len(samples)), np.abs(samples).argmin(axis=1)])
 
 
-def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Floats, ...]:
+def _centre(
+    cells: Cells, values: Floats, weights: Floats | None
+) -> tuple[Floats, Floats, Floats, Floats]:
     """The cells' weights, means and spreads, and `values` turned into root-weighted deviations.
 
     Where each row is a cell, there are no deviations.
@@ -157,7 +158,7 @@ def _centre(cells: Cells, values: Floats, weights: Floats | None) -> tuple[Float
     totals = cells.counts.astype(float) if weights is None else cells.sum(weights)
     if len(cells) == len(cells.bins.key):
         return totals, cells.sum(values), np.zeros(len(cells)), values[:, :0]
-    divisor = np.maximum(totals, _TINY)
+    divisor = np.where(totals > 0, totals, 1)
 
     def take_means() -> Floats:
         found = cells.sum(values if weights is None else values * weights) / divisor
