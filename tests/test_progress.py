@@ -20,9 +20,9 @@ def test_the_bar_shows_only_for_long_work_on_a_terminal(stream, patience, shown,
     monkeypatch.setattr(sys, "stderr", stream())
     monkeypatch.setattr(progress, "PATIENCE", patience)
     monkeypatch.setenv("TERM", "xterm")
-    with progress.Progress("Reading rows", 10) as bar:
+    with progress.Progress("Working"), progress.Progress("Reading rows", 10) as bar:
         bar.advance(5)
         deadline = time.monotonic() + (10 if shown else 0.1)
-        while not sys.stderr.getvalue() and time.monotonic() < deadline:
+        while "Reading rows" not in sys.stderr.getvalue() and time.monotonic() < deadline:
             time.sleep(0.01)
     assert ("Reading rows" in sys.stderr.getvalue()) == shown

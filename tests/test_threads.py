@@ -1,9 +1,15 @@
 import multiprocessing
 import os
+import subprocess
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
+import sumsq as sq
 from sumsq.threads import in_order
 
 
@@ -47,3 +53,25 @@ def test_an_interrupt_leaves_the_remaining_work_undone():
     with pytest.raises(KeyboardInterrupt):
         list(in_order(work, range(10_000)))
     assert len(done) < 40
+
+
+def test_the_calling_thread_changes_neither_the_bits_nor_blas():
+    rng, before = np.random.default_rng(0), threadpool_info()
+    data = {name: rng.normal(size=100_000) for name in "xyzw"}
+
+    def sums(_=None):
+        return sq.anova("y ~ x + z + w", data)["ss"]
+
+    want = sums()
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(sums, range(12))) == [want] * 12
+    assert threadpool_info() == before
+
+
+def test_work_goes_on_while_python_shuts_down():
+    code = """
+import atexit
+from sumsq.threads import in_order
+atexit.register(lambda: print(sum(in_order(abs, range(9)))))()
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["36", "36"]

@@ -85,3 +85,11 @@ def test_thousands_of_columns_of_several_types(form, tmp_path, monkeypatch):
     wide.write_csv(path := tmp_path / "wide.csv")
     data = {"polars": wide, "pandas": wide.to_pandas(), "lazy": wide.lazy(), "csv": path}[form]
     assert_same(sq.anova_many("~ a + b", data), sq.anova_many("~ a + b", design, outcomes=values))
+
+
+def test_pandas_rows_in_another_order_are_refused():
+    data = unbalanced(0).to_pandas()
+    with pytest.raises(sq.DataError, match="different orders"):
+        sq.anova_many("~ a", data.sort_values("a"), outcomes=data[["y"]])
+    with pytest.raises(sq.DataError, match="different orders"):
+        sq.fit_matrix(data[["x", "z"]].sort_values("x"), data["y"])

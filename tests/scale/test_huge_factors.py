@@ -32,3 +32,12 @@ def test_a_million_groups():
     row = sq.anova("y ~ factor(g)", data).row("g")
     assert (row["df"], row["df_error"]) == (groups - 1, groups)
     assert row["f"] == approx(2 * y.mean(axis=1).var(ddof=1) / y.var(axis=1, ddof=1).mean())
+
+
+def test_robust_predictions_for_more_blocks_than_columns():
+    blocks, y = 5000, np.random.default_rng(2).normal(size=(5000, 2))
+    data = {"block": np.arange(blocks).repeat(2), "t": ["a", "b"] * blocks, "y": y.ravel()}
+    table = sq.fit("y ~ factor(block) + t", data, vcov="HC1").predict({"block": [7], "t": ["a"]})
+    assert table["estimate"] == approx([y[7].mean() + y[:, 0].mean() - y.mean()])
+    assert table["se"] == [None]
+    assert "too many levels" in table.notes[0]

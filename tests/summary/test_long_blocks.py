@@ -72,3 +72,19 @@ def test_a_slender_factor_is_lapacks(scales):
     unit = np.where(scales, scales, 1)
     want = np.linalg.qr(matrix / unit, mode="r")
     np.testing.assert_allclose((got / unit).T @ (got / unit), want.T @ want, rtol=1e-12, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(1300, 1100), (600, 700), (513, 513)])
+@pytest.mark.parametrize("triangular", [0, 200])
+def test_a_wide_factor_is_lapacks(shape, triangular):
+    matrix = np.random.default_rng(0).normal(size=shape)
+    matrix[:, :triangular] = np.triu(matrix[:, :triangular])
+    kept = matrix.copy()
+    np.testing.assert_allclose(abs(triangle(matrix)), abs(np.linalg.qr(kept, mode="r")), atol=1e-9)
+    np.testing.assert_array_equal(matrix, kept)
+
+
+def test_weights_too_small_to_multiply_are_refused():
+    data = unbalanced(0).with_columns(w=1e-310)
+    with pytest.raises(sq.DataError, match="Multiply them all"):
+        sq.fit("y ~ a", data, weights="w")

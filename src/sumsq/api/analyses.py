@@ -12,7 +12,7 @@ from sumsq.api.verbs import verb
 from sumsq.arrays import Bools, Floats
 from sumsq.data.loaded import load, load_beside
 from sumsq.data.names import find_columns
-from sumsq.data.sources import Data, as_floats, input_paths
+from sumsq.data.sources import Data, as_floats, input_paths, require_same_order
 from sumsq.errors import DataError, FormulaError, OptionError, choice, whole_number
 from sumsq.formula.variables import bare
 from sumsq.inference.compare import comparison_table
@@ -95,6 +95,7 @@ def anova_many(
             request.source, recipe.numbers, recipe.factors, list(names.values())
         )
     else:
+        require_same_order(data, outcomes, "data and outcomes")
         loaded = load(request.source, recipe.numbers, recipe.factors)
         matrix = _as_matrix(outcomes, loaded.height)
     labels = (

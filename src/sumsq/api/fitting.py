@@ -15,7 +15,7 @@ from sumsq.api.reading import (
 )
 from sumsq.api.verbs import verb
 from sumsq.data.files import File
-from sumsq.data.sources import Data, as_floats, input_paths, open_source
+from sumsq.data.sources import Data, as_floats, input_paths, open_source, require_same_order
 from sumsq.design.coding import Coding
 from sumsq.errors import DataError, OptionError, choice
 from sumsq.formula.terms import Formula, columns_formula
@@ -204,6 +204,7 @@ def anova(
 @verb
 def fit_matrix(X: Any, y: Any) -> Fit:
     """Fit `y` to the columns of `X` as they are, called x1, x2, ...; no intercept is added."""
+    require_same_order(X, y, "X and y")
     try:
         matrix, response = np.array(as_floats(X), order="F"), as_floats(y).copy()
     except (TypeError, ValueError) as error:

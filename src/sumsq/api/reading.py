@@ -1,7 +1,7 @@
 """From a formula, data and options to the summarised dataset."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sumsq.data.names import find_column, find_columns
@@ -12,7 +12,7 @@ from sumsq.errors import DataError, FormulaError, OptionError
 from sumsq.formula.syntax import names_in, parse
 from sumsq.formula.terms import Formula, has_dot, read_formula, typed_names
 from sumsq.summary.dataset import Dataset, make_dataset
-from sumsq.summary.planning import plan, summary_of
+from sumsq.summary.planning import plan, spelled_twice, summary_of
 from sumsq.summary.recipe import Recipe
 from sumsq.summary.reduce import Summary
 from sumsq.words import quoted
@@ -70,7 +70,11 @@ class Request:
         )
         names = {column: name for name, column in self.columns.items()}
         names.update((name.column, name.text) for each in variables for name in names_in(each.node))
-        summary = summary_of(self.source, recipe) if summary is None else summary
+        if summary is None:
+            summary = summary_of(self.source, recipe)
+            if self.source.from_file and (whole := spelled_twice(recipe, summary)):
+                recipe = replace(recipe, whole=whole)
+                summary = summary_of(self.source, recipe)
         dataset = make_dataset(
             formula, self.source, recipe, summary, levels=self.levels, names=names
         )

@@ -81,7 +81,7 @@ class LazySource:
             if self._schema[name] in (pl.String, pl.Categorical):
                 coders[name] = CategoryCoder()
         start = 0
-        for frame in stream(self.frame.select(used.values())):
+        for frame in stream(self.frame.select(used.values() or pl.nth(0))):
             yield _batch(frame, numbers, labels, start, coders)
             start += frame.height
 

@@ -93,6 +93,18 @@ def tidied(coded: Coded, *, from_file: bool) -> Coded:
     return coded if labels.equals(coded.labels) else relabelled(coded, labels)
 
 
+def without_point_zero(labels: pl.Series) -> pl.Series:
+    """Whole numbers without the `.0` that pandas writes in a file where some are missing."""
+    return labels.str.replace(r"^(-?[0-9]+)\.0$", "$1")
+
+
+def as_whole_numbers(coded: Coded) -> Coded:
+    """`coded` with 1 and 1.0 as one label."""
+    if coded.labels.dtype != pl.String or not coded.labels.str.ends_with(".0").any():
+        return coded
+    return relabelled(coded, without_point_zero(coded.labels))
+
+
 def relabelled(coded: Coded, labels: pl.Series) -> Coded:
     """`coded` with each label replaced. Equal ones merge, and nulls become missing."""
     if coded.declared:

@@ -20,8 +20,8 @@ from sumsq.words import label, listing, quoted
 Level = Any
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-# Spaces, invisible characters, and punctuation at the end of a label.
-_STRAY = re.compile(r"[\s\u200b-\u200f\ufeff]|[.,;:](?=\0|$)")
+# Spaces, invisible characters, and punctuation or `.0` at the end of a label.
+_STRAY = re.compile(r"[\s\u200b-\u200f\ufeff]|(?:[.,;:]|(?<=[0-9])\.0)(?=\0|$)")
 _DIGITS = re.compile(r"[0-9]+")
 
 

@@ -43,7 +43,9 @@ class PandasSource:
 
     def is_numeric(self, name: str) -> bool:
         if self._kinds[name] == object:
-            return series_of(name, self._column(name).iloc[:1000]).dtype.is_numeric()
+            column = self._column(name)
+            first = column.iloc[:1000] if column.iloc[:1000].count() else column.dropna().head(1000)
+            return series_of(name, first).dtype.is_numeric()
         return self._kinds[name].kind in "iuf"
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:

@@ -97,6 +97,17 @@ def as_floats(values: Any) -> Floats:
     return np.asarray(values.astype(float).filled(np.nan) if masked else values, float)
 
 
+def require_same_order(first: Any, second: Any, names: str) -> None:
+    """Refuse pandas objects whose indexes show the same rows in different orders."""
+    if hasattr(first, "iloc") and hasattr(second, "iloc") and not hasattr(first, "npartitions"):
+        ours, theirs = first.index, second.index
+        if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
+            raise DataError(
+                f"The indexes of {names} are in different orders, so it is unclear which rows "
+                "belong together. Align them with .loc, or pass .to_numpy() to go by position."
+            )
+
+
 def _from_columns(columns: Mapping[Any, Any], wanted: Sequence[str]) -> pl.DataFrame:
     named = {str(name): values for name, values in columns.items()}
     if wanted and (used := set(map(folded, wanted))) <= set(map(folded, named)):

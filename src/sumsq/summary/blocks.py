@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sumsq.arrays import Bools, Floats, Ints
-from sumsq.data.labels import Coded
+from sumsq.data.labels import Coded, as_whole_numbers
 from sumsq.data.source import Batch, Source
 from sumsq.errors import DataError
 from sumsq.formula.terms import term_label
@@ -66,7 +66,13 @@ class Cutter:
         self.offset = offset
         self.place: Callable[[int], str] = source.place
         self.names = (*recipe.factors, *recipe.tags)
-        self.columns = tuple(batch.coded(name, from_file=source.from_file) for name in self.names)
+        columns = [batch.coded(name, from_file=source.from_file) for name in self.names]
+        # A tag's labels are never shown, so there is no need to ask how they are spelled.
+        whole = {*recipe.whole, *set(recipe.tags) - set(recipe.factors)} if source.from_file else ()
+        named = zip(self.names, columns, strict=True)
+        self.columns = tuple(
+            as_whole_numbers(each) if name in whole else each for name, each in named
+        )
         self.factors = self.columns[: len(recipe.factors)]
         self.sizes = [len(column.labels) for column in self.factors]
         self.stored = [len(c.labels if c.lookup is None else c.lookup) for c in self.factors]
@@ -102,6 +108,7 @@ class Cutter:
             _count(incomplete),
             _count(weightless),
             labels,
+            _sums({name: np.abs(column) for name, column in raw.items()}) if recipe.watched else {},
         )
         count, values = len(self.factors), recipe.values(raw)
         cells = self._cells(codes[:count], rows if kept is None else len(kept))

@@ -19,7 +19,10 @@ Tally = tuple[Floats, Ints] | None
 
 @dataclass(frozen=True, slots=True)
 class Ledger:
-    """`sums` are unweighted. `dropped_labels` has the labels seen on rows that were dropped."""
+    """`sums` are unweighted, and `sizes`, where they are kept, are the sums without signs.
+
+    `dropped_labels` has the labels seen on rows that were dropped.
+    """
 
     read: int
     sums: Mapping[str, float]
@@ -29,6 +32,15 @@ class Ledger:
     incomplete: int = 0
     weightless: int = 0
     dropped_labels: Mapping[str, pl.Series] = field(default_factory=dict)
+    sizes: Mapping[str, float] = field(default_factory=dict)
+
+    def differs_from(self, other: "Ledger") -> bool:
+        """Whether two passes that kept `sizes` met other numbers."""
+        return (self.read, self.incomplete) != (other.read, other.incomplete) or any(
+            abs(ours[name] - theirs[name]) > 1e-12 * size
+            for ours, theirs in ((self.sums, other.sums), (self.sizes, other.sizes))
+            for name, size in self.sizes.items()
+        )
 
 
 def merge_ledgers(parts: Sequence[Ledger]) -> Ledger:
@@ -48,6 +60,7 @@ def merge_ledgers(parts: Sequence[Ledger]) -> Ledger:
         incomplete=sum(part.incomplete for part in parts),
         weightless=sum(part.weightless for part in parts),
         dropped_labels={name: unite(labels)[0] for name, labels in dropped.items()},
+        sizes={name: sum(part.sizes[name] for part in parts) for name in parts[0].sizes},
     )
 
 

@@ -5,9 +5,11 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 
 from sumsq import limits
 from sumsq.algebra import invert_triangle, norms, triangle
+from sumsq.data.labels import without_point_zero
 from sumsq.data.source import Source
 from sumsq.errors import DataError, ModelError
 from sumsq.formula.evaluate import Lesson, ready_to_learn
@@ -76,6 +78,7 @@ def summary_of(source: Source, recipe: Recipe) -> Summary:
     summary = scan(source, recipe, summarise, merge)
     if summary is None:
         raise DataError("The data have no rows. Check the file or the filter that made them.")
+    _require_same_rows(recipe, summary)
     if not len(summary):
         ledger = summary.ledger
         causes = [
@@ -88,6 +91,25 @@ def summary_of(source: Source, recipe: Recipe) -> Summary:
             "Fill those in, or leave the column out of the model."
         )
     return summary
+
+
+def spelled_twice(recipe: Recipe, summary: Summary) -> tuple[str, ...]:
+    """The factors that have a whole number both with and without `.0`."""
+    return tuple(
+        name
+        for name, labels in zip(recipe.factors, summary.labels, strict=True)
+        if labels.dtype == pl.String
+        and str(labels.min()) < ":"
+        and without_point_zero(labels).n_unique() < len(labels)
+    )
+
+
+def _require_same_rows(recipe: Recipe, summary: Summary) -> None:
+    if recipe.taught_by and summary.ledger.differs_from(recipe.taught_by):
+        raise DataError(
+            "The data changed between the passes that center, scale or poly need. Fit data that "
+            "stay the same, such as a collected frame."
+        )
 
 
 def _is_factor(
@@ -132,7 +154,10 @@ def _pooled(recipe: Recipe, source: Source, nodes: Sequence[Node]) -> Summary:
         tallied=(),
     )
     summary = scan(source, probe, summarise if recipe.counts else _unweighted, merge)
-    return summary if summary is not None and len(summary) else summary_of(source, probe)
+    if summary is None or not len(summary):
+        return summary_of(source, probe)
+    _require_same_rows(recipe, summary)
+    return summary
 
 
 def _unweighted(block: Block) -> Summary:
@@ -143,7 +168,9 @@ def _with_lessons(recipe: Recipe, variables: Sequence[Variable], source: Source)
     computed = [each.node for each in variables if each.column is None]
     while calls := [call for node in computed for call in ready_to_learn(node, recipe.lessons)]:
         arguments = list(dict.fromkeys(call.arguments[0] for call in calls))
+        recipe = replace(recipe, watched=True)
         summary = _pooled(recipe, source, arguments)
+        recipe = replace(recipe, taught_by=summary.ledger)
         means = summary.origin + summary.means[:, 0]
         sds = norms(summary.scatter) / max(summary.weights[0] - 1, 1) ** 0.5
         for call in calls:

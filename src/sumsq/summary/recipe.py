@@ -11,6 +11,7 @@ from sumsq.algebra import products
 from sumsq.formula.evaluate import Lessons, Values, evaluate
 from sumsq.formula.terms import Term
 from sumsq.formula.variables import Variable
+from sumsq.summary.ledger import Ledger
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,9 @@ class Recipe:
     A product multiplies numeric variables, each less its pivot, so that large offsets cost no
     digits. `slope_factors` index the factors that a covariate interacts with. A row is used only
     if it has all of `numbers`, `factors` and `tags`. `tallied` columns have their values counted.
-    The `weights` are precisions, unless they are `counts` of identical rows.
+    The `weights` are precisions, unless they are `counts` of identical rows. In the `whole`
+    factors of a file, 1 and 1.0 are one level. A `watched` pass keeps enough in its ledger to show
+    whether its rows are those that the lessons were `taught_by`.
     """
 
     factors: tuple[str, ...]
@@ -34,6 +37,9 @@ class Recipe:
     tallied: tuple[str, ...] = ()
     lessons: Lessons = field(default_factory=dict)
     pivots: Mapping[Variable, float] = field(default_factory=dict)
+    whole: tuple[str, ...] = ()
+    watched: bool = False
+    taught_by: Ledger | None = None
 
     @cached_property
     def places(self) -> dict[Term, slice]:

@@ -79,7 +79,16 @@ def revisit(dataset: Dataset, task: Callable[[Block, Rows], T], merge_results: M
         results = [result for _, some in parts for result in some]
         return merge([again for again, _ in parts]), [merge_results(results)] if results else []
 
-    outcome = scan(source_of(dataset), dataset.recipe, visit, merge_both)
+    source = source_of(dataset)
+    try:
+        outcome = scan(source, dataset.recipe, visit, merge_both)
+    except ModelError:
+        # What a task finds wrong with its rows may only be that they have changed.
+        if (again := scan(source, dataset.recipe, summarise, merge)) and _agrees(
+            dataset, pruned(again)
+        ):
+            raise
+        raise _changed() from None
     if outcome is None or not _agrees(dataset, pruned(outcome[0])):
         raise _changed()
     return outcome[1][0]

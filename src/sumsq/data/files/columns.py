@@ -1,6 +1,6 @@
 """The named columns of a typed table, and what its first rows say about them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,21 +39,9 @@ class Columns:
             return known
         return self.positions[self.names.index(find_column(name, self.names))]
 
-    def is_numeric(self, name: str) -> bool:
-        """Whether most values are numbers, so that the others are mistakes rather than labels."""
-        values = self._values(self.position(name))
-        # The first half usually settles it, which counts in a wide table.
-        half = values[: len(values) // 2 + 1]
-        if half and all(map(is_number, half)) and not all(map(str.isdigit, half)):
-            return True
-        numbers = list(filter(is_number, values))
-        if 2 * len(numbers) > len(values):
-            return not are_padded_ids(numbers)
-        return len(set(filter(is_amount, set(values)))) > _MOST_AMOUNT_LABELS
-
     def is_wholly_numeric(self, position: int) -> bool:
         """Whether it has numbers and no other text."""
-        values = self._values(position)
+        values = self.values(position)
         return bool(values) and all(map(is_number, values))
 
     def first_mark(self, position: int) -> str | None:
@@ -65,7 +53,7 @@ class Columns:
     def marks_shown(self) -> frozenset[str]:
         """The decimal marks that the columns of numbers use."""
         numeric = filter(self.is_wholly_numeric, self.positions)
-        return frozenset(filter(None, (mark_shown(self._values(p)) for p in numeric)))
+        return frozenset(filter(None, (mark_shown(self.values(p)) for p in numeric)))
 
     @cached_property
     def _unique_positions(self) -> dict[str, int | None]:
@@ -74,9 +62,25 @@ class Columns:
             positions[name] = None if name in positions else position
         return positions
 
-    def _values(self, position: int) -> list[str]:
-        cells = _cells(self.sample, position)
+    def values(self, position: int) -> list[str]:
+        """The sample's values in a column."""
+        return self.present(_cells(self.sample, position))
+
+    def present(self, cells: Iterable[str]) -> list[str]:
+        """The cells that are not missing."""
         return [cell for cell in cells if not is_missing(cell) and cell not in self.missing]
+
+
+def mostly_numbers(values: Sequence[str]) -> bool:
+    """Whether most values are numbers, so that the others are mistakes rather than labels."""
+    # The first half usually settles it, which counts in a wide table.
+    half = values[: len(values) // 2 + 1]
+    if half and all(map(is_number, half)) and not all(map(str.isdigit, half)):
+        return True
+    numbers = list(filter(is_number, values))
+    if 2 * len(numbers) > len(values):
+        return not are_padded_ids(numbers)
+    return len(set(filter(is_amount, set(values)))) > _MOST_AMOUNT_LABELS
 
 
 def _cells(rows: Sequence[Row], position: int) -> list[str]:

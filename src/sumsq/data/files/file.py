@@ -72,9 +72,10 @@ class File:
         with self.reading():
             literal = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on `~nobody`)
             if literal.is_dir():
+                parquet = any(literal.glob("*.parquet")) or any(literal.glob("*=*"))
                 raise DataError(
                     f"{self.name} is a folder. Name a file, or several with a pattern such as "
-                    f"{quoted(literal / '*.csv')}."
+                    f"{quoted(literal / ('**/*.parquet' if parquet else '*.csv'))}."
                 )
             if literal.exists():
                 return (literal,)

@@ -1,22 +1,32 @@
 """Several files that a pattern matched, read one after another as one table."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
 from sumsq.data.files.file import File
-from sumsq.data.names import find_column
+from sumsq.data.names import find_column, folded
 from sumsq.data.source import Batch, Source
 from sumsq.errors import DataError
+
+
+class Part(Source, Protocol):
+    """One of the files."""
+
+    def has_values(self, name: str) -> bool:
+        """Whether the column has anything in it that shows its type."""
 
 
 @dataclass(frozen=True)
 class JoinedSource:
     """Columns are matched by name. Only one file is open at a time, however many there are."""
 
-    first: Source
+    first: Part
     files: tuple[File, ...]
     stamps: tuple[tuple[int, int], ...]
-    open_one: Callable[[File], Source]
+    open_one: Callable[[File], Part]
     from_file = True
 
     @property
@@ -24,7 +34,24 @@ class JoinedSource:
         return self.first.names
 
     def is_numeric(self, name: str) -> bool:
-        return self.first.is_numeric(name)
+        if self.first.has_values(name):
+            return self.first.is_numeric(name)
+        return self._numeric_later.get(name, False)
+
+    @cached_property
+    def _numeric_later(self) -> dict[str, bool]:
+        """For the columns that are empty in the first file, what the next to fill each shows."""
+        found: dict[str, bool] = {}
+        single = [name for name, copies in Counter(self.names).items() if copies == 1]
+        empty = {name for name in single if not self.first.has_values(name)}
+        for _, part in self._parts():
+            own = {folded(name): name for name in part.names}
+            for name in empty - found.keys():
+                if folded(name) in own and part.has_values(own[folded(name)]):
+                    found[name] = part.is_numeric(own[folded(name)])
+            if len(found) == len(empty):
+                break
+        return found
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
         for file, part in self._parts():
@@ -34,6 +61,7 @@ class JoinedSource:
                     {name: batch.numbers[own[name]] for name in numbers},
                     {name: batch.labels[own[name]] for name in labels},
                     batch.height,
+                    {name: batch.coders[own[name]] for name in labels if own[name] in batch.coders},
                 )
 
     def place(self, row: int) -> str:
@@ -45,7 +73,7 @@ class JoinedSource:
             rest -= height
         return f"row {row + 1}"
 
-    def _parts(self) -> Iterator[tuple[File, Source]]:
+    def _parts(self) -> Iterator[tuple[File, Part]]:
         for file, stamp in zip(self.files, self.stamps, strict=True):
             file.check_unchanged(stamp)
             yield file, self.open_one(file)

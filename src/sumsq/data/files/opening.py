@@ -1,21 +1,17 @@
 """From a file to the source for its format, which its first bytes give away."""
 
-import io
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import polars as pl
-
 from sumsq.data.files.delimited import open_text
 from sumsq.data.files.file import File
 from sumsq.data.files.joined import JoinedSource
 from sumsq.data.files.labelled import Package, open_labelled
+from sumsq.data.files.parquet import open_parquet
 from sumsq.data.files.subtotals import refuse_subtotals
 from sumsq.data.files.workbook import open_workbook
-from sumsq.data.frames import LazySource
-from sumsq.data.numbers import missing_as_null
 from sumsq.data.source import Source
 from sumsq.errors import DataError
 
@@ -38,7 +34,7 @@ def open_file(file: File, wanted: Sequence[str]) -> Source:
     parts = file.parts()
     formats = {_format(part) for part in parts}
     if formats == {"parquet"}:
-        return _open_parquet(file, parts)
+        return open_parquet(file, parts, wanted)
     if len(parts) > 1:
         if formats != {"text"}:
             raise DataError(
@@ -69,16 +65,3 @@ def _format(file: File) -> Format:
     # Stata's older formats have no signature.
     is_stata = not isinstance(file.path, bytes) and Path(file.path).suffix.lower() == ".dta"
     return "dta" if is_stata and b"\0" in start else "text"
-
-
-def _open_parquet(file: File, parts: Sequence[File]) -> LazySource:
-    file.allow_hints("Parquet")
-    content = parts[0].path
-    with file.parsing("Parquet"):
-        if isinstance(content, bytes):
-            frame = pl.scan_parquet(io.BytesIO(content))
-        else:
-            # An absolute path cannot be mistaken for a URL.
-            frame = pl.scan_parquet([path.absolute() for path in file.paths], glob=False)
-        frame.collect_schema()
-    return LazySource(missing_as_null(frame, file.missing_spellings), from_file=True)

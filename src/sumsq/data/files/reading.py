@@ -13,6 +13,7 @@ from sumsq.data.files.joined import JoinedSource
 from sumsq.data.files.labelled import LabelledSource
 from sumsq.data.files.opening import open_file
 from sumsq.data.files.typed import TypedSource
+from sumsq.data.labels import without_point_zero
 from sumsq.data.numbers import MISSING_LABELS, MISSING_NUMBERS, blanked, looks_numeric
 from sumsq.data.source import Source
 
@@ -65,7 +66,7 @@ def load(file: File, wanted: Sequence[str]) -> pl.DataFrame:
     columns = _gathered(source, [], names)
     if isinstance(source, LabelledSource):
         columns |= _gathered(source, list(filter(source.is_numeric, names)), [])
-    if isinstance(source, TypedSource | JoinedSource):
+    if isinstance(source.first if isinstance(source, JoinedSource) else source, TypedSource):
         numbers = _gathered(source, [name for name in names if _is_numbers(columns[name])], [])
         columns |= {name: _exact(columns[name], values) for name, values in numbers.items()}
     return pl.DataFrame({name: _trimmed(column) for name, column in columns.items()})
@@ -90,7 +91,19 @@ def _gathered(
     parts = [{**b.numbers, **b.labels} for b in source.batches(numbers, labels)] if names else []
     empty = [pl.Series(dtype=pl.String)]
     columns = cast("list[dict[str, pl.Series]]", parts)  # Only data in memory comes as arrays.
-    return {name: pl.concat([part[name] for part in columns] or empty) for name in names}
+    return {name: _joined([part[name] for part in columns] or empty) for name in names}
+
+
+def _joined(pieces: Sequence[pl.Series]) -> pl.Series:
+    """Parts may differ in type. Text that a stream has coded for itself is text again."""
+    kinds = [piece.dtype for piece in pieces]
+    coded = [isinstance(kind, pl.Categorical) and not kind.categories.is_global() for kind in kinds]
+    if not any(coded) and len(set(kinds)) == 1:
+        return pl.concat(pieces)
+    pieces = [
+        each.cast(pl.String) if text else each for each, text in zip(pieces, coded, strict=True)
+    ]
+    return pl.concat([each.to_frame("") for each in pieces], how="vertical_relaxed").to_series()
 
 
 def _is_numbers(text: pl.Series) -> bool:
@@ -109,7 +122,7 @@ def _exact(text: pl.Series, values: pl.Series) -> pl.Series:
     elif text.str.contains(f"^[0-9]{{{_EXACT_DIGITS + 1},}}$").all():
         return text
     # 1.1 and 1.10 are two labels where labels repeat, and one measurement where they don't.
-    spellings = text.drop_nulls().n_unique()
+    spellings = without_point_zero(text.drop_nulls().unique()).n_unique()
     merges = values.drop_nulls().n_unique() < spellings
     return text if merges and 2 * spellings <= text.count() else values
 

@@ -7,7 +7,8 @@ from typing import Protocol
 
 import polars as pl
 
-from sumsq.data.files.columns import Columns
+from sumsq.data.files.columns import Columns, mostly_numbers
+from sumsq.data.files.header import SAMPLE_ROWS
 from sumsq.data.numbers import (
     ambiguous,
     blanked,
@@ -53,6 +54,7 @@ class TypedSource:
     rows: Rows
     decimal: str | None
     separator: str = ""
+    _later: dict[int, list[str]] = field(default_factory=dict, init=False, repr=False)
     from_file = True
 
     @property
@@ -60,7 +62,10 @@ class TypedSource:
         return self.columns.names
 
     def is_numeric(self, name: str) -> bool:
-        return self.columns.is_numeric(name)
+        return mostly_numbers(self._first_values(name))
+
+    def has_values(self, name: str) -> bool:
+        return bool(self._first_values(name))
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
         reading = _Pass(self, numbers, labels)
@@ -73,6 +78,29 @@ class TypedSource:
                 return self.rows.place(chunk.row_numbers[rest])
             rest -= len(chunk.row_numbers)
         return f"row {row + 1}"
+
+    def _first_values(self, name: str) -> list[str]:
+        """A column's values in the first rows, or else in the first chunk that has any."""
+        columns, position = self.columns, self.columns.position(name)
+        if values := columns.values(position) or self._later.get(position, []):
+            return values
+        if position not in self._later:
+            self._read_on(position)
+        return self._later[position]
+
+    def _read_on(self, wanted: int) -> None:
+        """Look for the values of every column that starts empty, until `wanted` has some."""
+        columns, later = self.columns, self._later
+        empty = [at for at in columns.positions if at not in later and not columns.values(at)]
+        for chunk in self.rows.chunks(dict.fromkeys(empty, pl.String)):
+            for at in set(empty) - later.keys():
+                cells = blanked(chunk.cells[at], ["", "NA", *columns.missing]).drop_nulls()
+                found = (columns.present(map(str.strip, part)) for part in _in_parts(cells))
+                if values := next(filter(None, found), None):
+                    later[at] = values
+            if wanted in later:
+                return
+        later.update({at: [] for at in empty if at not in later})
 
 
 class _Pass:
@@ -181,6 +209,10 @@ class _Pass:
         # Semicolons go with decimal commas, and 987 beside 1.234 suggests thousands.
         doubtful = elsewhere or separator == ";" or text.str.contains(r"^\s*[0-9]{3}\s*$").any()
         return "." if only_points and not doubtful else None
+
+
+def _in_parts(cells: pl.Series) -> Iterator[list[str]]:
+    return (cells.slice(at, SAMPLE_ROWS).to_list() for at in range(0, len(cells), SAMPLE_ROWS))
 
 
 def _with_mark(text: pl.Series) -> pl.Series:

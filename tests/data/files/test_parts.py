@@ -1,0 +1,119 @@
+"""Tables whose first rows, or whose parts, are unlike the rest."""
+
+import itertools
+
+import numpy as np
+import polars as pl
+import pytest
+from designs import assert_same
+
+import sumsq as sq
+
+ROW = pl.int_range(pl.len())
+
+
+def trial(rows=3000):
+    rng = np.random.default_rng(0)
+    numbers = {"k": rng.integers(1, 4, rows), "age": rng.integers(20, 70, rows)}
+    labels = {"g": rng.choice(["a", "b"], rows), "site": np.arange(rows) % 20}
+    return pl.DataFrame({**labels, **numbers, "y": rng.integers(-80, 80, rows) / 8})
+
+
+def in_parts(folder, kind, *parts):
+    for at, part in enumerate(parts):
+        getattr(part, f"write_{kind}")(folder / f"{at}.{kind}")
+    return str(folder / f"*.{kind}")
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("form", ["csv", "xlsx", "parts", "parquet parts", "objects"])
+def test_a_column_that_starts_empty_keeps_its_role(form, tmp_path):
+    late = trial().with_columns(pl.when(ROW >= 1500).then(pl.col("age", "g")))
+    if form == "csv":
+        late.write_csv(data := tmp_path / "late.csv", null_value="NA")
+    elif form == "xlsx":
+        late.write_excel(data := tmp_path / "late.xlsx")
+    elif form == "parts":
+        data = in_parts(tmp_path, "csv", late[:0], late[:1500], late[1500:])
+    elif form == "parquet parts":
+        data = in_parts(tmp_path, "parquet", late[:1500].with_columns(age=None), late[1500:])
+    else:
+        data = late.to_pandas().astype({"age": object})
+        data.loc[:1499, "age"] = None
+    assert_same(sq.anova("y ~ g + age", data), sq.anova("y ~ g + age", late))
+    assert_same(sq.anova_many("~ g", data), sq.anova_many("~ g", late))
+
+
+def test_a_code_is_one_level_with_or_without_its_point_zero(tmp_path):
+    data = trial()
+    floats = data[1000:].cast({"k": float, "site": float})
+    pattern = in_parts(tmp_path, "csv", data[:1000], floats)
+    for options in ({}, {"vcov": "HC3"}, {"cluster": "site"}):
+        want = sq.fit("y ~ factor(k)", data, **options)
+        got = sq.fit("y ~ factor(k)", pattern, **options)
+        assert_same(got.anova(), want.anova())
+        assert_same(got.means("k"), want.means("k"))
+    assert sq.read(pattern)["k"].to_list() == data["k"].to_list()
+    text = {"k": ["1", "1", "1.0", "1.0"], "y": [1, 2, 3, 5]}
+    assert any("'1' and '1.0'" in note for note in sq.anova("y ~ k", text).notes)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        pl.col("k", "age").cast(pl.Float64),
+        pl.col("k", "age").cast(pl.Int8),
+        pl.col("y").cast(pl.Float32),
+        pl.col("g").cast(pl.Categorical),
+        pl.lit("unused").alias("remark"),
+    ],
+    ids=str,
+)
+def test_parquet_parts_may_differ_in_type(other, tmp_path):
+    data, formula = trial(), "y ~ g * factor(k) + age"
+    pattern = in_parts(tmp_path, "parquet", data[:1000], data[1000:].with_columns(other))
+    assert_same(sq.anova(formula, pattern, vcov="HC3"), sq.anova(formula, data, vcov="HC3"))
+    assert sq.read(pattern).rows() == data.rows()
+
+
+def test_a_parquet_part_with_a_fault_is_named(tmp_path):
+    data = trial()
+    with pytest.raises(sq.DataError, match=r"1\.parquet', 'age' is not a column"):
+        sq.fit("y ~ age", in_parts(tmp_path, "parquet", data, data.drop("age")))
+    infinite = data.with_columns(age=pl.col("age") / (ROW != 6))
+    with pytest.raises(sq.DataError, match=r"inf in row 7 of .*1\.parquet"):
+        sq.fit("y ~ age", in_parts(tmp_path, "parquet", data, infinite))
+
+
+def test_parquet_text_is_read_as_trimmed_text(tmp_path):
+    pl.DataFrame({"g": ["a ", "a", "NA"]}).write_parquet(path := tmp_path / "g.parquet")
+    assert sq.read(path)["g"].equals(pl.Series(["a", "a", None]), check_dtypes=True)
+
+
+def test_folders_that_name_a_column(tmp_path):
+    data = trial()
+    data.to_pandas().to_parquet(tmp_path, partition_cols=["g", "k"])
+    pattern, formula = str(tmp_path / "**" / "*.parquet"), "y ~ g * factor(k)"
+    assert_same(sq.anova(formula, pattern), sq.anova(formula, data))
+    with pytest.raises(sq.DataError, match=r"\*\*.\*\.parquet"):
+        sq.fit(formula, tmp_path)
+
+
+def test_a_rewritten_parquet_file_has_changed(tmp_path):
+    trial().write_parquet(path := tmp_path / "trial.parquet")
+    fit = sq.fit("y ~ g", path)
+    trial(100).write_parquet(path)
+    with pytest.raises(sq.DataError, match="changed"):
+        fit.check()
+
+
+@pytest.mark.parametrize(
+    ("right", "options"),
+    [("center(age)", {}), ("poly(age, 2)", {}), ("age", {"vcov": "HC3"})],
+)
+@pytest.mark.parametrize("change", [lambda age: age + 1000, lambda age: -age])
+def test_a_change_after_the_first_pass_is_an_error(right, options, change):
+    passes = itertools.count()
+    moving = pl.col("age").map_batches(lambda age: change(age) if next(passes) else age, pl.Int64)
+    with pytest.raises(sq.DataError, match="changed"):
+        sq.fit(f"y ~ {right}", trial().lazy().with_columns(moving), **options)
