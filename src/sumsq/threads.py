@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -44,6 +45,18 @@ def in_order(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
         finally:
             for future, _ in pending:
                 future.cancel()
+
+
+def in_order_sparingly(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
+    """`in_order` for pieces that other threads are making: helpers start only if a core is idle."""
+    rest = iter(pieces)
+    yield from map(work, islice(rest, 1))
+    start, used = time.perf_counter(), time.process_time()
+    for done, piece in enumerate(rest):
+        yield work(piece)
+        if done > 2 and time.process_time() - used < 0.85 * _CORES * (time.perf_counter() - start):
+            break
+    yield from in_order(work, rest)
 
 
 def together(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:

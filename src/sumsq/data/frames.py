@@ -71,17 +71,23 @@ class LazySource:
         return self._schema[name].is_numeric()
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        return self._batches(numbers, labels, 0, pl.UInt32)
+
+    def _batches(
+        self, numbers: Sequence[str], labels: Sequence[str], start: int, code: type[pl.DataType]
+    ) -> Iterator[Batch]:
+        """The rows from `start` on, with text as codes of this type."""
         position = {name: at for at, name in enumerate(self.names)}
         used = {name: pl.nth(position[name]) for name in (*numbers, *labels)}
         coders = {}
         for name in labels:
             # Text is coded in the query, where it is still in cache and often has a dictionary.
             if self._schema[name] == pl.String:
-                used[name] = used[name].cast(pl.Categorical(pl.Categories.random()))
+                used[name] = used[name].cast(pl.Categorical(pl.Categories.random(physical=code)))
             if self._schema[name] in (pl.String, pl.Categorical):
                 coders[name] = CategoryCoder()
-        start = 0
-        for frame in stream(self.frame.select(used.values() or pl.nth(0))):
+        rows = self.frame.slice(start) if start else self.frame
+        for frame in stream(rows.select(used.values() or pl.nth(0))):
             yield _batch(frame, numbers, labels, start, coders)
             start += frame.height
 

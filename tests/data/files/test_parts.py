@@ -8,6 +8,7 @@ import pytest
 from designs import assert_same
 
 import sumsq as sq
+from sumsq.data import frames
 
 ROW = pl.int_range(pl.len())
 
@@ -117,3 +118,16 @@ def test_a_change_after_the_first_pass_is_an_error(right, options, change):
     moving = pl.col("age").map_batches(lambda age: change(age) if next(passes) else age, pl.Int64)
     with pytest.raises(sq.DataError, match="changed"):
         sq.fit(f"y ~ {right}", trial().lazy().with_columns(moving), **options)
+
+
+@pytest.mark.parametrize("labels", [255, 256, 257, 1000])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_parquet_labels_that_outgrow_a_byte_late(labels, gaps, tmp_path, monkeypatch):
+    monkeypatch.setattr(frames, "BATCH_ROWS", 2000)
+    block = pl.format("b{}", pl.when(ROW < 30_000).then(ROW % 9).otherwise(ROW % labels))
+    data = trial(33_000).with_columns(block=pl.when((ROW % 97 > 0) | (not gaps)).then(block))
+    data.write_parquet(path := tmp_path / "late.parquet", row_group_size=500)
+    for options in ({}, {"vcov": "HC1"}):
+        got, want = (sq.fit("y ~ block + g", each, **options) for each in (path, data))
+        assert_same(got.means("g"), want.means("g"))
+    assert_same(got.describe(), want.describe())

@@ -33,12 +33,23 @@ class ParquetSource(LazySource):
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
         self._check_unchanged()
         try:
-            yield from super().batches(numbers, labels)
+            yield from self._narrow_batches(numbers, labels)
         except (DataError, pl.exceptions.PanicException):
             # A file that is being rewritten looks damaged.
             self._check_unchanged()
             raise
         self._check_unchanged()
+
+    def _narrow_batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        """Codes of one byte are the quickest, until a column has more labels than those hold."""
+        done = 0
+        try:
+            for batch in self._batches(numbers, labels, 0, pl.UInt8):
+                yield batch
+                done += batch.height
+        except DataError:
+            # Any other fault is met again.
+            yield from self._batches(numbers, labels, done, pl.UInt32)
 
     def _check_unchanged(self) -> None:
         for file, stamp in self.stamps:
