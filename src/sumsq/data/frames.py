@@ -1,7 +1,7 @@
 """polars frames as sources: one held in memory, and one streamed."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -21,29 +21,33 @@ class FrameSource:
 
     frame: pl.DataFrame
     from_file: bool = False
-
-    @cached_property
-    def _kinds(self) -> dict[str, pl.DataType]:
-        # polars checks all of an Enum's categories each time it is asked for its type.
-        return dict(zip(self.frame.columns, self.frame.dtypes, strict=True))
+    _kinds: dict[str, pl.DataType] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def names(self) -> Sequence[str]:
         return self.frame.columns
 
     def is_numeric(self, name: str) -> bool:
-        return self._kinds[name].is_numeric()
+        return self._kind(name).is_numeric()
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
-        coders = {name: partial(encode, kind=self._kinds[name]) for name in labels}
+        coders = {name: partial(encode, kind=self._kind(name)) for name in labels}
         yield _batch(self.frame, numbers, labels, 0, coders)
 
     def place(self, row: int) -> str:
         return row_number(row)
 
+    def _kind(self, name: str) -> pl.DataType:
+        """A column's type, asked for once, since polars checks all of an Enum's categories."""
+        if name not in self._kinds and len(self._kinds) < 200:
+            self._kinds[name] = self.frame.get_column(name).dtype
+        elif name not in self._kinds:
+            self._kinds.update(zip(self.frame.columns, self.frame.dtypes, strict=True))
+        return self._kinds[name]
+
     def matrix(self, names: Sequence[str]) -> Floats | None:
         """Many columns at once, as rows, if they all hold plain numbers."""
-        kinds = set(map(type, map(self._kinds.__getitem__, names)))
+        kinds = set(map(type, map(self._kind, names)))
         if not kinds <= {pl.Float64, pl.Float32, pl.Int64, pl.Int32}:
             return None
         return np.asarray(self.frame[list(names)].to_numpy(order="fortran").T, float)
