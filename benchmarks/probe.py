@@ -40,10 +40,18 @@ def from_file(path: str, formula: str, options: dict[str, Any], budget: float) -
     return {"bytes": peak, "seconds": seconds, "rows": table.to_dicts()}
 
 
-def scan(path: str, columns: list[str], budget: float) -> dict[str, Any]:
-    """The time that polars takes to stream the columns of a Parquet file, doing nothing else."""
+def beside_scan(path: str, formula: str, columns: list[str], budget: float) -> dict[str, Any]:
+    """The best times of a fit, and of polars streaming its columns and doing nothing else.
+
+    They take turns, so that a slow spell of the machine falls on both.
+    """
     query = pl.scan_parquet(path).select(columns)
-    return {"seconds": best_of(lambda: sum(map(len, query.collect_batches())), budget)[0]}
+    jobs = {
+        "fit": lambda: sq.anova(formula, path),
+        "scan": lambda: sum(map(len, query.collect_batches())),
+    }
+    turns = [{name: best_of(job, budget / 4)[0] for name, job in jobs.items()} for _ in range(5)]
+    return {name: min(turn[name] for turn in turns) for name in jobs}
 
 
 def _reset_peak() -> None:
@@ -60,5 +68,5 @@ def _status(name: str) -> int:
 
 
 if __name__ == "__main__":
-    probes = {each.__name__: each for each in (in_memory, from_file, scan)}
+    probes = {each.__name__: each for each in (in_memory, from_file, beside_scan)}
     print(json.dumps(probes[sys.argv[1]](*json.loads(sys.argv[2]))))

@@ -91,10 +91,10 @@ def _streamed(
     growth = large["seconds"] / small["seconds"]
     yield _row(name, counts[1], "growth of the time", growth, 1.2 * _COPIES)
     if paths[0].endswith(".parquet") and not options:
-        for count, fit, path in zip(counts, (small, large), paths, strict=True):
-            scan = _probe("scan", path, _COLUMNS, budget)["seconds"]
-            measure = f"time over polars' scan of {duration(scan)}"
-            yield _row(name, count, measure, fit["seconds"] / scan, 2)
+        for count, path in zip(counts, paths, strict=True):
+            best = _probe("beside_scan", path, _FORMULA, _COLUMNS, budget)
+            measure = f"time over polars' scan of {duration(best['scan'])}"
+            yield _row(name, count, measure, best["fit"] / best["scan"], 2)
 
 
 def _difference(small: list[dict[str, Any]], large: list[dict[str, Any]]) -> str | None:

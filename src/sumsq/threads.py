@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,6 +24,10 @@ WORKERS = min(8, _CORES)
 _lock = threading.Lock()
 _holders: list[Any] = []
 
+# Freeing one large block, which is never touched, teaches glibc to keep the pieces' temporaries.
+# It would otherwise hand them back to the system and fault them in again, at twice the cost.
+np.empty(31 << 20, np.uint8)
+
 
 def in_order(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
     """`map(work, pieces)`, only a few pieces ahead of the consumer, so Ctrl-C stops it promptly."""
@@ -45,18 +48,6 @@ def in_order(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
         finally:
             for future, _ in pending:
                 future.cancel()
-
-
-def in_order_sparingly(work: Callable[[T], R], pieces: Iterable[T]) -> Iterator[R]:
-    """`in_order` for pieces that other threads are making: helpers start only if a core is idle."""
-    rest = iter(pieces)
-    yield from map(work, islice(rest, 1))
-    start, used = time.perf_counter(), time.process_time()
-    for done, piece in enumerate(rest):
-        yield work(piece)
-        if done > 2 and time.process_time() - used < 0.85 * _CORES * (time.perf_counter() - start):
-            break
-    yield from in_order(work, rest)
 
 
 def together(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
@@ -90,9 +81,6 @@ def _next_result(work: Callable[[T], R], pending: deque[tuple[Future[R], T]]) ->
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """The helpers of one process: a forked child has none of its parent's threads."""
-    # Freeing one large block teaches glibc to keep the pieces' temporaries, which it would
-    # otherwise hand back to the system and fault in again each time, at twice the cost.
-    np.empty(31 << 20, np.uint8)
     return ThreadPoolExecutor(max(WORKERS - 1, 1), "sumsq")
 
 

@@ -6,13 +6,12 @@ The tree depends only on where the source cuts its rows, so threads and workers 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sumsq.data.frames import LazySource
 from sumsq.data.pandas_frames import DaskSource, PandasSource
 from sumsq.data.source import Source
 from sumsq.progress import Progress
 from sumsq.summary.blocks import Block, Cutter
 from sumsq.summary.recipe import Recipe
-from sumsq.threads import in_order, in_order_sparingly
+from sumsq.threads import in_order
 
 T = TypeVar("T")
 Task = Callable[[Block], T]
@@ -42,8 +41,7 @@ def _results(
                     progress.advance(min(cutter.size, batch.height - start))
             offset += batch.height
 
-    share = in_order_sparingly if isinstance(source, LazySource) else in_order
-    return share(lambda piece: task(piece[0].block(piece[1])), pieces())
+    return in_order(lambda piece: task(piece[0].block(piece[1])), pieces())
 
 
 def _fold(results: Iterable[T], merge: Merge[T]) -> T | None:
