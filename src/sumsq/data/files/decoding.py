@@ -82,11 +82,15 @@ def _decoded(file: File) -> Iterator[bytes]:
                 continue
             encoding = encoding or _encoding(file, raw)
             decoder = decoder or codecs.getincrementaldecoder(encoding)()
-            # Files joined end to end leave byte-order marks in the middle.
-            text = decoder.decode(raw).replace("\ufeff", "")
-            if "\0" in text:
+            started = decoder.getstate()[0]
+            if "\0" in (text := decoder.decode(raw)):
                 raise not_a_table(file)
-            yield text.encode()
+            if encoding == "utf-8" and "\ufeff" not in text:
+                # The bytes are right as they are, less any character that is not yet whole.
+                yield (started + raw)[: -len(decoder.getstate()[0]) or None]
+            else:
+                # Files joined end to end leave byte-order marks in the middle.
+                yield text.replace("\ufeff", "").encode()
         if decoder:
             yield decoder.decode(b"", final=True).encode()
     except UnicodeError as error:

@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from functools import partial
-from statistics import fmean, median
+
+import numpy as np
 
 from sumsq.data.files.footer import SUMMARY_WORDS
 from sumsq.data.files.header import Row
@@ -21,8 +22,8 @@ from sumsq.words import quoted
 _WORD = re.compile(rf"\b(sub|zwischen)?({SUMMARY_WORDS}|ergebnis)\b")
 _STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
     "sum": math.fsum,
-    "mean": fmean,
-    "median": median,
+    "mean": lambda values: math.fsum(values) / len(values),
+    "median": lambda values: float(np.median(values)),
 }
 # The largest chance that observations would match as well as the subtotals do.
 _COINCIDENCE = 1e-3
