@@ -9,6 +9,7 @@ levels and treatments leave of those is factorised.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -197,8 +198,10 @@ class _Columns:
             rows *= self.roots[at][: len(parts[0])]
             return [np.array(list(map(bins.add, rows))) for bins in map(Bins, parts, sizes)]
 
-        found = in_order(some, chunks(len(codes[0]), self.width, max(sizes)))
-        return reduce(lambda first, second: list(map(np.add, first, second)), found)
+        # Each piece's totals are as large as the final ones, so only small ones are made at once.
+        share = in_order if max(sizes) * self.width <= 1 << 21 else map
+        found = share(some, chunks(len(codes[0]), self.width, max(sizes)))
+        return reduce(lambda first, second: list(map(iadd, first, second)), found)
 
     def swept(
         self,
