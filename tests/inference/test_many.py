@@ -93,3 +93,16 @@ def test_pandas_rows_in_another_order_are_refused():
         sq.anova_many("~ a", data.sort_values("a"), outcomes=data[["y"]])
     with pytest.raises(sq.DataError, match="different orders"):
         sq.fit_matrix(data[["x", "z"]].sort_values("x"), data["y"])
+
+
+def test_pandas_indexes_that_are_not_a_reordering_go_by_position():
+    data = unbalanced(0).to_pandas()
+    want = sq.anova_many("~ a", data, outcomes=["y"])
+    for other in (data.set_axis([at % 50 for at in range(90)]), data.set_index(["b", "c"])):
+        assert_same(sq.anova_many("~ a", other, outcomes=data[["y"]]), want)
+
+
+def test_pandas_columns_called_true_and_false():
+    data = unbalanced(0).select("a", "x", "y").to_pandas()
+    table = sq.anova_many("~ a", data.set_axis(["a", True, False], axis=1))
+    assert table["f"] == sq.anova_many("~ a", data)["f"]

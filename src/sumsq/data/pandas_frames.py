@@ -63,7 +63,8 @@ class PandasSource:
         kinds = set(map(self._kinds.__getitem__, names))
         if not all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
             return None
-        return np.asarray(self.frame[[self._by_name[name] for name in names]].to_numpy(float).T)
+        position = {name: at for at, name in enumerate(self.names)}
+        return np.asarray(self.frame.iloc[:, [position[name] for name in names]].to_numpy(float).T)
 
     def _column(self, name: str) -> Any:
         return self.frame[self._by_name[name]]

@@ -101,7 +101,8 @@ def require_same_order(first: Any, second: Any, names: str) -> None:
     """Refuse pandas objects whose indexes show the same rows in different orders."""
     if hasattr(first, "iloc") and hasattr(second, "iloc") and not hasattr(first, "npartitions"):
         ours, theirs = first.index, second.index
-        if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
+        alike = (len(ours), ours.nlevels) == (len(theirs), theirs.nlevels) and ours.is_unique
+        if alike and not ours.equals(theirs) and ours.isin(theirs).all():
             raise DataError(
                 f"The indexes of {names} are in different orders, so it is unclear which rows "
                 "belong together. Align them with .loc, or pass .to_numpy() to go by position."

@@ -37,7 +37,7 @@ def test_a_column_that_starts_empty_keeps_its_role(form, tmp_path):
     elif form == "parts":
         data = in_parts(tmp_path, "csv", late[:0], late[:1500], late[1500:])
     elif form == "parquet parts":
-        data = in_parts(tmp_path, "parquet", late[:1500].with_columns(age=None), late[1500:])
+        data = in_parts(tmp_path, "parquet", late[:1500].cast({"age": str}), late[1500:])
     else:
         data = late.to_pandas().astype({"age": object})
         data.loc[:1499, "age"] = None
@@ -131,3 +131,49 @@ def test_parquet_labels_that_outgrow_a_byte_late(labels, gaps, tmp_path, monkeyp
         got, want = (sq.fit("y ~ block + g", each, **options) for each in (path, data))
         assert_same(got.means("g"), want.means("g"))
     assert_same(got.describe(), want.describe())
+
+
+def in_folders(root, key, parts):
+    for value, part in parts.items():
+        (folder := root / f"{key}={value}").mkdir(parents=True)
+        part.write_parquet(folder / "0.parquet")
+    return str(root / "*" / "*.parquet")
+
+
+def test_a_folder_never_replaces_a_column(tmp_path):
+    data = trial(200)
+    pattern = in_folders(tmp_path / "y=5", "age", {"high": data[:100], "low": data[100:]})
+    assert_same(sq.fit("y ~ age", pattern).coef(), sq.fit("y ~ age", data).coef())
+    assert sq.read(pattern).equals(data)
+
+
+def test_folders_keep_their_labels_as_typed(tmp_path):
+    values = ["1.1", "1.10", "a%20b", "__HIVE_DEFAULT_PARTITION__"]
+    pattern = in_folders(tmp_path, "version", dict.fromkeys(values, trial(10)))
+    table = sq.fit("y ~ factor(Version)", pattern).describe()
+    assert (sorted(table["Version"]), table["n"]) == (["1.1", "1.10", "a b"], [10] * 3)
+    assert sq.read(pattern).columns == trial().columns
+
+
+def test_parquet_parts_whose_labels_differ_in_sort_are_refused(tmp_path):
+    data = trial(100)
+    pattern = in_parts(tmp_path, "parquet", data.cast({"k": str}), data.cast({"k": float}))
+    with pytest.raises(sq.DataError, match=r"holds numbers in .*1\.parquet', but text"):
+        sq.fit("y ~ factor(k)", pattern)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "want"),
+    [
+        (pl.Series([0.1], dtype=pl.Float32), pl.Series([0.1]), [0.1, 0.1]),
+        (pl.Series([None], dtype=pl.String), pl.Series([3]), [None, 3]),
+        (
+            pl.Series(["a"], dtype=pl.Enum(["a"])),
+            pl.Series(["b"], dtype=pl.Enum(["b"])),
+            ["a", "b"],
+        ),
+    ],
+)
+def test_reading_parquet_parts_of_two_types(first, second, want, tmp_path):
+    pattern = in_parts(tmp_path, "parquet", first.to_frame("v"), second.to_frame("v"))
+    assert sq.read(pattern)["v"].to_list() == want

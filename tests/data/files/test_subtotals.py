@@ -66,3 +66,19 @@ def test_a_level_called_average_is_data(subjects, decimals, write):
         y = (rng.normal(size=3 * subjects) + np.tile([2, 6, 4], subjects)).round(decimals)
         text = pl.DataFrame({**data, "y": y}).write_csv(float_precision=decimals)
         assert sq.anova("y ~ g", write(text)).row("Total")["df"] == 3 * subjects - 1
+
+
+@pytest.mark.parametrize("right", ["g", "g + numeric(bonus)"])
+def test_a_column_that_is_mostly_zero_proves_nothing(right, write):
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        data = {"g": rng.choice(["hip", "Total knee"], 60, p=[0.9, 0.1]), "y": rng.normal(size=60)}
+        data["g"][:2] = "Total knee", "hip"
+        data["bonus"] = np.where(np.arange(60) % 13 == rng.integers(13), 2500, 0)
+        assert sq.fit(f"y ~ {right}", write(pl.DataFrame(data).write_csv())).stats()["n"] == [60]
+
+
+def test_a_dose_that_is_the_mean_of_the_others_proves_nothing(write):
+    text = "g,dose,y\nlow,10.00,1\nhigh,50.00,2\naverage,30.00,7\n"
+    text += "low,20.00,2\nhigh,60.00,4\naverage,40.00,9\n"
+    assert sq.fit("y ~ g + numeric(dose)", write(text)).stats()["n"] == [6]

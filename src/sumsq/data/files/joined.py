@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+import polars as pl
+
 from sumsq.data.files.file import File
+from sumsq.data.labels import Coded
 from sumsq.data.names import find_column, folded
 from sumsq.data.source import Batch, Source
 from sumsq.errors import DataError
+from sumsq.words import quoted
 
 
 class Part(Source, Protocol):
@@ -54,9 +58,17 @@ class JoinedSource:
         return found
 
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        kinds: dict[str, str] = {}
         for file, part in self._parts():
             own = {name: _own_name(name, file, part) for name in (*numbers, *labels)}
             for batch in part.batches([own[n] for n in numbers], [own[n] for n in labels]):
+                for name in labels:
+                    kind = _kind(batch.labels[own[name]])
+                    if kind and kinds.setdefault(name, kind) != kind:
+                        raise DataError(
+                            f"{quoted(name)} holds {kind} in {file.name}, but {kinds[name]} in an "
+                            "earlier file, so its levels cannot be matched. Give it one type."
+                        )
                 yield Batch(
                     {name: batch.numbers[own[name]] for name in numbers},
                     {name: batch.labels[own[name]] for name in labels},
@@ -77,6 +89,15 @@ class JoinedSource:
         for file, stamp in zip(self.files, self.stamps, strict=True):
             file.check_unchanged(stamp)
             yield file, self.open_one(file)
+
+
+def _kind(labels: pl.Series | Coded) -> str:
+    """What sort of labels these are, or nothing if they are all missing."""
+    if isinstance(labels, Coded) or labels.null_count() == len(labels):
+        return ""
+    if isinstance(kind := labels.dtype, pl.String | pl.Categorical | pl.Enum):
+        return "text"
+    return "numbers" if kind.is_numeric() else f"{kind} values"
 
 
 def _own_name(name: str, file: File, part: Source) -> str:

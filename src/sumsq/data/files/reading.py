@@ -96,14 +96,24 @@ def _gathered(
 
 def _joined(pieces: Sequence[pl.Series]) -> pl.Series:
     """Parts may differ in type. Text that a stream has coded for itself is text again."""
-    kinds = [piece.dtype for piece in pieces]
-    coded = [isinstance(kind, pl.Categorical) and not kind.categories.is_global() for kind in kinds]
-    if not any(coded) and len(set(kinds)) == 1:
+    pieces = [each.cast(pl.String) if _is_private(each.dtype) else each for each in pieces]
+    if len({each.dtype for each in pieces}) == 1:
         return pl.concat(pieces)
-    pieces = [
-        each.cast(pl.String) if text else each for each, text in zip(pieces, coded, strict=True)
-    ]
-    return pl.concat([each.to_frame("") for each in pieces], how="vertical_relaxed").to_series()
+    frames = [_widened(each).to_frame("") for each in pieces]
+    return pl.concat(frames, how="vertical_relaxed").to_series()
+
+
+def _is_private(kind: pl.DataType) -> bool:
+    return isinstance(kind, pl.Categorical) and not kind.categories.is_global()
+
+
+def _widened(piece: pl.Series) -> pl.Series:
+    """A part of a column in a type that mixes with others: its 0.1 stays equal to theirs."""
+    if piece.null_count() == len(piece):
+        return pl.Series([None] * len(piece))
+    if piece.dtype == pl.Float32:
+        return piece.cast(pl.String).cast(pl.Float64)
+    return piece.cast(pl.String) if isinstance(piece.dtype, pl.Categorical | pl.Enum) else piece
 
 
 def _is_numbers(text: pl.Series) -> bool:

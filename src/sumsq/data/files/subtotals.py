@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from functools import partial
 
-import numpy as np
-
 from sumsq.data.files.footer import SUMMARY_WORDS
 from sumsq.data.files.header import Row
 from sumsq.data.files.typed import TypedSource
@@ -23,7 +21,6 @@ _WORD = re.compile(rf"\b(sub|zwischen)?({SUMMARY_WORDS}|ergebnis)\b")
 _STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
     "sum": math.fsum,
     "mean": lambda values: math.fsum(values) / len(values),
-    "median": lambda values: float(np.median(values)),
 }
 # The largest chance that observations would match as well as the subtotals do.
 _COINCIDENCE = 1e-3
@@ -37,21 +34,29 @@ def refuse_subtotals(source: TypedSource, wanted: Sequence[str]) -> None:
     """Refuse subtotals among the first rows, if a fit of the `wanted` columns would use them."""
     columns, rows = source.columns, source.columns.sample
     for worded, words in _summary_words(rows).items() if wanted else ():
-        named, chosen = (
-            list(zip(columns.names, columns.positions, strict=True)),
+        names, chosen = (
+            dict(zip(columns.positions, columns.names, strict=True)),
             set(map(folded, wanted)),
         )
-        used = [at for name, at in named if folded(name) in chosen]
+        used = [at for at, name in names.items() if folded(name) in chosen]
         sections = list(_sections(rows, worded, words))
         counted = [row for row, _ in sections if all(_cell(row, at) for at in used)]
-        for name, at in named[:_SEARCHED_COLUMNS] if counted else ():
-            if statistic := _statistic_held(sections, at):
-                raise DataError(
-                    "The table has subtotals among its observations: "
-                    f"{source.rows.place(counted[0].number)} has {quoted(counted[0].cells[worded])}"
-                    f", and the {statistic} of {quoted(name)} over the rows above it. Delete such "
-                    "rows, or read the file with sq.read() and choose the rows to fit."
-                )
+        if not counted:
+            continue
+        # A formula may name no numbers, as for many outcomes. Then all of them are evidence.
+        numeric = [at for at in names if all(is_number(_cell(row, at)) for row, _ in sections)]
+        numeric = [at for at in numeric if at in used] or numeric
+        evidence = {at: _evidence(sections, at) for at in numeric[:_SEARCHED_COLUMNS]}
+        if not evidence or not all(statistic for statistic, _ in evidence.values()):
+            continue
+        best = min(evidence, key=lambda at: evidence[at][1])
+        if evidence[best][1] < _COINCIDENCE:
+            raise DataError(
+                "The table has subtotals among its observations: "
+                f"{source.rows.place(counted[0].number)} has {quoted(counted[0].cells[worded])}, "
+                f"and the {evidence[best][0]} of {quoted(names[best])} over the rows above it. "
+                "Delete such rows, or read the file with sq.read() and choose the rows to fit."
+            )
 
 
 def _summary_words(rows: Sequence[Row]) -> dict[int, set[str]]:
@@ -77,12 +82,10 @@ def _sections(rows: Sequence[Row], column: int, words: set[str]) -> Iterator[Sec
             start = at + 1
 
 
-def _statistic_held(sections: Sequence[Section], column: int) -> str | None:
-    """The statistic that every summary holds in this column, to the digits that it shows."""
-    # Sections that repeat, as those of a design's own columns do, are one piece of evidence.
+def _evidence(sections: Sequence[Section], column: int) -> tuple[str | None, float]:
+    """The statistic that every summary holds in this column, and the chance of that by luck."""
+    # Sections that repeat are one piece of evidence.
     distinct = {tuple(_cell(each, column) for each in (row, *above)) for row, above in sections}
-    if not all(is_number(cells[0]) for cells in distinct):
-        return None
     numbers = [list(filter(is_number, cells)) for cells in sorted(distinct)]
     mark = mark_shown(cell for cells in numbers for cell in cells) or "."
     chance, fitting = 1.0, dict(_STATISTICS)
@@ -95,15 +98,17 @@ def _statistic_held(sections: Sequence[Section], column: int) -> str | None:
                 fitting = {name: of for name, of in fitting.items() if near(of(above))}
                 chance *= _chance(shown, above, unit)
         except (ValueError, ArithmeticError):
-            return None
-    return next(iter(fitting), None) if chance < _COINCIDENCE else None
+            return None, 1.0
+    return next(iter(fitting), None), chance
 
 
 def _chance(shown: float, above: Sequence[float], unit: float) -> float:
     """Roughly how often one more observation would come within a `unit` of `shown`."""
-    spread = max(*above, shown) - min(*above, shown)
-    beyond = not min(above) - 2 * unit <= shown <= max(above) + 2 * unit
-    return min(0.02 if beyond else 1.0, 2 * unit / spread if spread else 1.0)
+    nearest = min(abs(shown - value) for value in above)
+    if nearest == 0:
+        return 1.0
+    beyond = nearest > 2 * unit and not min(above) < shown < max(above)
+    return min(0.02 if beyond else 1.0, 2 * unit / (max(*above, shown) - min(*above, shown)))
 
 
 def _last_place(number: str) -> float:
