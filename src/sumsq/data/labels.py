@@ -125,7 +125,20 @@ def unite(parts: Sequence[pl.Series]) -> tuple[pl.Series, list[Ints]]:
         return parts[0], [np.zeros(0, np.intp) for _ in parts]
     joined = encode(pl.concat(frames, how="vertical_relaxed").to_series())
     positions = joined.take(0, len(joined.codes))
+    if joined.labels.dtype.is_float():
+        _require_exact(parts)
     return joined.labels, np.split(positions, np.cumsum([len(part) for part in parts[:-1]]))
+
+
+def _require_exact(parts: Sequence[pl.Series]) -> None:
+    """Long whole numbers would merge as floats."""
+    for part in parts:
+        if part.dtype.is_integer() and part.cast(pl.Float64).n_unique() < part.n_unique():
+            raise DataError(
+                f"Labels as long as {part[-1]} are whole numbers in one part of the data and "
+                "floats in another, which cannot tell them apart. Store them as text or integers "
+                "in all."
+            )
 
 
 def locate(labels: pl.Series, among: pl.Series) -> Ints:

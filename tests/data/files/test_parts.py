@@ -177,3 +177,17 @@ def test_parquet_parts_whose_labels_differ_in_sort_are_refused(tmp_path):
 def test_reading_parquet_parts_of_two_types(first, second, want, tmp_path):
     pattern = in_parts(tmp_path, "parquet", first.to_frame("v"), second.to_frame("v"))
     assert sq.read(pattern)["v"].to_list() == want
+
+
+def test_numbers_in_folder_names_are_numbers(tmp_path):
+    data = trial()
+    parts = data.partition_by("age", as_dict=True, include_key=False)
+    pattern = in_folders(tmp_path, "age", {age: part for (age,), part in parts.items()})
+    assert_same(sq.anova("y ~ age + g", pattern), sq.anova("y ~ age + g", data))
+
+
+def test_long_ids_do_not_merge_as_floats(tmp_path):
+    data = trial(100)
+    long = data.with_columns(pl.col("k") + 2**60)
+    with pytest.raises(sq.DataError, match="cannot tell them apart"):
+        sq.fit("y ~ factor(k)", in_parts(tmp_path, "parquet", long, data.cast({"k": float})))

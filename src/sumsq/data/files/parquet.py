@@ -1,14 +1,15 @@
 """Parquet files: one, or the parts of a table."""
 
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
 
+from sumsq.data.files.columns import mostly_numbers
 from sumsq.data.files.file import File
 from sumsq.data.files.joined import JoinedSource
 from sumsq.data.frames import LazySource, stream
@@ -26,6 +27,11 @@ class ParquetSource(LazySource):
 
     stamps: Sequence[tuple[File, tuple[int, int]]] = ()
     where: str = ""
+    from_folders: Mapping[str, str | None] = field(default_factory=dict)
+
+    def is_numeric(self, name: str) -> bool:
+        text = self.from_folders.get(name)
+        return mostly_numbers([text]) if text else super().is_numeric(name)
 
     def place(self, row: int) -> str:
         return super().place(row) + self.where
@@ -106,7 +112,9 @@ def _open(file: File, parts: Sequence[File], /, **constants: str | None) -> Parq
         frame = frame.with_columns(
             pl.lit(text, pl.String).alias(k) for k, text in constants.items()
         )
-    return ParquetSource(missing_as_null(frame, file.missing_spellings), True, stamps)
+    return ParquetSource(
+        missing_as_null(frame, file.missing_spellings), True, stamps, "", constants
+    )
 
 
 def _scan(parts: Sequence[File]) -> pl.LazyFrame:
