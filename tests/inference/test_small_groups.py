@@ -18,7 +18,7 @@ def test_equal_variances_are_not_said_to_differ(count, size):
         assert not any("Welch" in note for note in fit.anova().notes)
         assert fit.check().row("breusch_pagan")["p"] is None
     sensitivity = fit.sensitivity()
-    assert sensitivity["p_welch"] == [None]
+    assert sensitivity["p_welch"] == sensitivity["p_hc3"] == [None]
     assert any("p_welch is empty. With" in note for note in sensitivity.notes)
 
 

@@ -1,6 +1,6 @@
 """Each term's p under the other defensible analyses, side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,12 +9,14 @@ import numpy as np
 from sumsq.arrays import Floats
 from sumsq.errors import SumsqError
 from sumsq.inference.permutation import permutation_tests
-from sumsq.inference.terms import require_testable, term_tests
+from sumsq.inference.terms import TermTest, require_testable, term_tests
 from sumsq.inference.testing import f_columns
 from sumsq.models.estimates import Alternative, Model
 from sumsq.models.linear import LinearModel
+from sumsq.models.welch import too_small
 from sumsq.tables import Table
 from sumsq.tables.numbers import ALPHA
+from sumsq.words import listing
 
 _PERMUTATIONS = 9999
 # Beyond this many rows times terms, permutations are slow and agree with the F test anyway.
@@ -25,15 +27,25 @@ def sensitivity_table(model: Model, seed: int) -> Table:
     """`p` is the fit's own Type II test; `holds` says that every other gives the same verdict."""
     require_testable(model, 3)
     point = model.dataset.raw_means()
-    own = _p_values(lambda: model, 2)
+    own = _p_values(_tests(model, 2))
     analyses: dict[str, Callable[[], dict[str, float]]] = {
-        "type3": partial(_p_values, lambda: model, 3)
+        "type3": lambda: _p_values(_tests(model, 3))
     }
-    analyses |= {name: partial(_p_values, other, 2) for name, other in model.alternatives().items()}
     notes = [
         "p is the Type II test of this fit. Each other column changes one choice, and holds says "
         f"whether all agree at {ALPHA:g}."
     ]
+
+    def sound(name: str, alternative: Alternative) -> dict[str, float]:
+        rows = _tests(alternative(), 2)
+        if unsound := [row.term for row in rows if _too_many_df(row)]:
+            notes.append(
+                f"p_{name} is empty for {listing(unsound)}: with so many df beside the error's, "
+                "a robust test rejects far more than 5% of true nulls."
+            )
+        return _p_values([row for row in rows if row.term not in unsound])
+
+    analyses |= {name: partial(sound, name, other) for name, other in model.alternatives().items()}
 
     def permuted(linear: LinearModel) -> dict[str, float]:
         if linear.dataset.n * len(own) > _PERMUTED_ENTRIES:
@@ -65,9 +77,18 @@ def sensitivity_table(model: Model, seed: int) -> Table:
     )
 
 
-def _p_values(alternative: Alternative, type: int) -> dict[str, float]:
+def _tests(model: Model, type: int) -> list[TermTest]:
+    return term_tests(model, type, model.dataset.raw_means(), sums=False)
+
+
+def _too_many_df(row: TermTest) -> bool:
+    """Whether a sandwich covariance leaves the term as few rows for each df as defeat Welch."""
+    test = row.test
+    robust = row.stratum.estimates.may_vanish and test.f == test.f
+    return robust and too_small(np.full(test.df + 1, test.df_error / (test.df + 1)))
+
+
+def _p_values(rows: Sequence[TermTest]) -> dict[str, float]:
     """By term. One that appears in several strata is judged in the innermost."""
-    model = alternative()
-    rows = term_tests(model, type, model.dataset.raw_means(), sums=False)
     p = f_columns([row.test for row in rows])["p"]
     return dict(zip((row.term for row in rows), p.tolist(), strict=True))

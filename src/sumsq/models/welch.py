@@ -59,18 +59,22 @@ def obstacle(fit: LeastSquares) -> str | None:
     )
 
 
-def caution(dataset: Dataset) -> str | None:
-    """Why the test misleads on a design with no `obstacle`, if it does.
+def too_small(df: Floats) -> bool:
+    """Whether groups whose variances have these df make a test of them all unsound.
 
-    Estimated weights bias F by about 1/df² in each cell, while its spread shrinks as the cells
+    Estimated weights bias F by about 1/df² in each group, while its spread shrinks as the groups
     grow in number. In simulations, it rejects 10% or more of true nulls past this bound.
     """
-    df = dataset.summary.counts - 1.0
-    if (len(df) - 6) / len(df) ** 0.5 * np.mean(1 / (df * df)) <= 0.12:
+    return bool((len(df) - 6) / len(df) ** 0.5 * np.mean(1 / (df * df)) > 0.12)
+
+
+def caution(dataset: Dataset) -> str | None:
+    """Why the test misleads on a design with no `obstacle`, if it does."""
+    if not too_small(dataset.summary.counts - 1.0):
         return None
     return (
-        f"With {len(df):,} cells this small, Welch's test of a whole term rejects far more than 5% "
-        "of true nulls."
+        f"With {len(dataset.summary):,} cells this small, Welch's test of a whole term rejects far "
+        "more than 5% of true nulls."
     )
 
 
