@@ -70,7 +70,7 @@ def too_small(df: Floats) -> bool:
 
 def caution(dataset: Dataset) -> str | None:
     """Why the test misleads on a design with no `obstacle`, if it does."""
-    if not too_small(dataset.summary.counts - 1.0):
+    if not too_small(dataset.summary.counts.astype(float) - 1):
         return None
     return (
         f"With {len(dataset.summary):,} cells this small, Welch's test of a whole term rejects far "
