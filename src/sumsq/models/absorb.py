@@ -176,15 +176,9 @@ def _tabulate(codes: tuple[Ints, Ints], sizes: tuple[int, int], weights: Floats)
         table = csr_array((weights, codes), shape=sizes)
     level_weights = table.sum(axis=0)
     shares = table / level_weights
-    links = shares @ table.T if dense else _sparse_product(shares.tocsr(), table.T.tocsr())
-    return _Table(table.sum(axis=1), level_weights, shares, laplacian_triangle(links))
-
-
-def _sparse_product(left: Any, right: Any) -> Floats:
-    def rows(start: int) -> Any:
-        return (left[start : start + 64] @ right).toarray()
-
-    return np.vstack(list(in_order(rows, range(0, left.shape[0], 64))))
+    links = shares @ table.T
+    root = laplacian_triangle(links if dense else links.toarray())
+    return _Table(table.sum(axis=1), level_weights, shares, root)
 
 
 @dataclass(frozen=True, eq=False)
