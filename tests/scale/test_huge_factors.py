@@ -41,3 +41,15 @@ def test_robust_predictions_for_more_blocks_than_columns():
     assert table["estimate"] == approx([y[7].mean() + y[:, 0].mean() - y.mean()])
     assert table["se"] == [None]
     assert "too many levels" in table.notes[0]
+
+
+def test_two_large_factors_against_alternating_projections():
+    rng = np.random.default_rng(3)
+    block, treatment = np.arange(600_000) // 6, rng.integers(200, size=600_000)
+    y = rng.normal(size=len(block)) + np.sin(block) + np.cos(treatment)
+    table = sq.anova("y ~ factor(b) + factor(t)", {"b": block, "t": treatment, "y": y})
+    for _ in range(30):
+        for codes in (block, treatment):
+            y = y - (np.bincount(codes, y) / np.bincount(codes))[codes]
+    assert table["df"][:3] == [99_999, 199, 499_801]
+    assert table.row("Residuals")["ss"] == approx(y @ y, rel=1e-10)

@@ -171,14 +171,25 @@ def _tabulate(codes: tuple[Ints, Ints], sizes: tuple[int, int], weights: Floats)
         key += codes[1]
         table = Bins(key, sizes[0] * sizes[1]).add(weights).reshape(sizes)
     else:
-        from scipy.sparse import csr_array
+        from scipy.sparse import csc_array
 
-        table = csr_array((weights, codes), shape=sizes)
+        table = csc_array((weights, codes), shape=sizes)
     level_weights = table.sum(axis=0)
     shares = table / level_weights
-    links = shares @ table.T
-    root = laplacian_triangle(links if dense else links.toarray())
-    return _Table(table.sum(axis=1), level_weights, shares, root)
+    links = shares @ table.T if dense else _sparse_links(shares.tocsc(), table)
+    return _Table(table.sum(axis=1), level_weights, shares, laplacian_triangle(links))
+
+
+def _sparse_links(shares: Any, table: Any) -> Floats:
+    """`shares @ table.T`, over few enough levels at a time for them to stay in cache."""
+    treatments, levels = table.shape
+    size = max(1, max(1 << 18, treatments**2 // 2) * levels // table.nnz)
+
+    def some(start: int) -> Any:
+        at = slice(start, start + size)
+        return (shares[:, at].tocsr() @ table[:, at].T).toarray()
+
+    return np.asarray(reduce(iadd, in_order(some, range(0, levels, size))))
 
 
 @dataclass(frozen=True, eq=False)
