@@ -42,7 +42,7 @@ class PandasSource:
         return list(map(str, self._keys))
 
     def is_numeric(self, name: str) -> bool:
-        if self._kinds[name] == object:
+        if self._kinds[name] == np.dtype(object):
             column = self._column(name)
             first = column.iloc[:1000] if column.iloc[:1000].count() else column.dropna().head(1000)
             return series_of(name, first).dtype.is_numeric()
