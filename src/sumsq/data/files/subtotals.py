@@ -34,10 +34,8 @@ def refuse_subtotals(source: TypedSource, wanted: Sequence[str]) -> None:
     """Refuse subtotals among the first rows, if a fit of the `wanted` columns would use them."""
     columns, rows = source.columns, source.columns.sample
     for worded, words in _summary_words(rows).items() if wanted else ():
-        names, chosen = (
-            dict(zip(columns.positions, columns.names, strict=True)),
-            set(map(folded, wanted)),
-        )
+        names = dict(zip(columns.positions, columns.names, strict=True))
+        chosen = set(map(folded, wanted))
         used = [at for at, name in names.items() if folded(name) in chosen]
         sections = list(_sections(rows, worded, words))
         counted = [row for row, _ in sections if all(_cell(row, at) for at in used)]
@@ -62,9 +60,8 @@ def refuse_subtotals(source: TypedSource, wanted: Sequence[str]) -> None:
 def _summary_words(rows: Sequence[Row]) -> dict[int, set[str]]:
     """The cells that are worded as summaries, by column."""
     found = {}
-    for column, cells in enumerate(
-        zip(*(row.cells[:_LABEL_COLUMNS] for row in rows), strict=False)
-    ):
+    leading = zip(*(row.cells[:_LABEL_COLUMNS] for row in rows), strict=False)
+    for column, cells in enumerate(leading):
         # Letters sort after digits, which spares the search most columns of numbers.
         texts = [cell for cell in set(cells) if cell[-1:] > "9" or cell[:1] > "9"]
         if words := {cell for cell in texts if _WORD.search(cell.lower())}:
