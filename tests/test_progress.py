@@ -26,3 +26,18 @@ def test_the_bar_shows_only_for_long_work_on_a_terminal(stream, patience, shown,
         while "Reading rows" not in sys.stderr.getvalue() and time.monotonic() < deadline:
             time.sleep(0.01)
     assert ("Reading rows" in sys.stderr.getvalue()) == shown
+
+
+def test_a_notebook_gets_plain_text_that_is_wiped_at_the_end(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    monkeypatch.setattr(progress, "PATIENCE", 0)
+    half = f"Permuting [{'=' * 15:30}] 1,000"
+    with progress.Progress("Permuting", 2000) as bar:
+        bar.advance(1000)
+        deadline = time.monotonic() + 10
+        while half not in sys.stderr.getvalue() and time.monotonic() < deadline:
+            time.sleep(0.01)
+    *_, last, wiped, rest = sys.stderr.getvalue().split("\r")
+    assert last.startswith(half)
+    assert (wiped, rest) == (" " * len(last), "")

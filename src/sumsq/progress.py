@@ -2,14 +2,13 @@
 
 import sys
 import threading
+from shutil import get_terminal_size
 from time import monotonic
-from typing import TYPE_CHECKING, Self
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-    from rich.live import Live
+from typing import Self, TextIO
 
 PATIENCE = 1.5  # seconds
+_FRAME = 0.2  # seconds
+_WIDTH = 30
 
 _thread = threading.local()
 
@@ -41,39 +40,36 @@ class Progress:
 
 
 class _Bar:
-    """Appears after `PATIENCE`. A timer starts it, so that it does even during one long call."""
+    """Appears after `PATIENCE`. A thread draws it, so that it does even during one long call.
+
+    It is plain text rewritten after a carriage return, which terminals and notebooks both show.
+    """
 
     def __init__(self, outermost: Progress) -> None:
         self.steps, self._start = [outermost], monotonic()
-        self._live: Live | None = None
-        self._timer = threading.Timer(PATIENCE, self._show)
-        self._timer.start()
+        self._closed = threading.Event()
+        self._drawer = threading.Thread(target=self._draw, args=[sys.stderr], daemon=True)
+        self._drawer.start()
 
     def close(self) -> None:
-        self._timer.cancel()
-        self._timer.join()
-        if self._live is not None:
-            self._live.stop()
+        self._closed.set()
+        self._drawer.join()
 
-    def _show(self) -> None:
-        from rich.console import Console
-        from rich.live import Live
+    def _draw(self, stream: TextIO) -> None:
+        width = 0
+        while not self._closed.wait(_FRAME if width else PATIENCE):
+            # A line that wrapped could not be rewritten.
+            line = self._line()[: max(get_terminal_size().columns - 1, 1)]
+            width = max(width, len(line))
+            print(f"\r{line:{width}}", end="", file=stream, flush=True)
+        if width:
+            print(f"\r{'':{width}}\r", end="", file=stream, flush=True)
 
-        self._live = Live(
-            console=Console(stderr=True),
-            get_renderable=self._line,
-            refresh_per_second=10,
-            transient=True,
-            redirect_stdout=False,
-        )
-        self._live.start(refresh=True)
-
-    def _line(self) -> "RenderableType":
-        from rich.progress_bar import ProgressBar
-        from rich.table import Table
-
-        step, line = self.steps[-1], Table.grid(padding=(0, 1))
-        bar = ProgressBar(step.total, step.done, width=30)
-        count = f"{step.done:,}" if step.done else ""
-        line.add_row(step.what, bar, count, f"{monotonic() - self._start:.0f} s")
-        return line
+    def _line(self) -> str:
+        step, seconds = self.steps[-1], monotonic() - self._start
+        if step.total:
+            bar = "=" * (_WIDTH * step.done // step.total)
+        else:
+            bar = " " * (int(seconds / _FRAME) % (_WIDTH - 2)) + "==="
+        count = f" {step.done:,}" if step.done else ""
+        return f"{step.what} [{bar:{_WIDTH}}]{count} {seconds:.0f} s"
