@@ -14,7 +14,6 @@ from sumsq.formula.terms import Formula, has_dot, read_formula, typed_names
 from sumsq.summary.dataset import Dataset, make_dataset
 from sumsq.summary.planning import plan, spelled_twice, summary_of
 from sumsq.summary.recipe import Recipe
-from sumsq.summary.reduce import Summary
 from sumsq.words import quoted
 
 Levels = Mapping[str, Sequence[object] | Mapping[Any, str]]
@@ -59,8 +58,8 @@ class Request:
             )
         return recipe
 
-    def dataset(self, recipe: Recipe, summary: Summary | None = None) -> Dataset:
-        """Make the pass, unless its `summary` is given, and settle the levels."""
+    def dataset(self, recipe: Recipe) -> Dataset:
+        """Make the pass, and settle the levels."""
         formula = self.formula
         terms = (*formula.strata, *(each.group + each.effects.variables for each in formula.random))
         variables = (
@@ -70,11 +69,10 @@ class Request:
         )
         names = {column: name for name, column in self.columns.items()}
         names.update((name.column, name.text) for each in variables for name in names_in(each.node))
-        if summary is None:
+        summary = summary_of(self.source, recipe)
+        if self.source.from_file and (whole := spelled_twice(recipe, summary)):
+            recipe = replace(recipe, whole=whole)
             summary = summary_of(self.source, recipe)
-            if self.source.from_file and (whole := spelled_twice(recipe, summary)):
-                recipe = replace(recipe, whole=whole)
-                summary = summary_of(self.source, recipe)
         dataset = make_dataset(
             formula, self.source, recipe, summary, levels=self.levels, names=names
         )

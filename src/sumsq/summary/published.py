@@ -10,9 +10,7 @@ from sumsq.data.loaded import load
 from sumsq.data.source import Source
 from sumsq.errors import DataError, FormulaError
 from sumsq.summary.dataset import Dataset
-from sumsq.summary.planning import summary_of
 from sumsq.summary.recipe import Recipe
-from sumsq.summary.reduce import Summary
 from sumsq.summary.revisit import gather
 from sumsq.words import label, quoted
 
@@ -23,7 +21,7 @@ _NO_ROWS = (
 
 
 def from_cells(
-    source: Source, recipe: Recipe, sd: str, settle: Callable[[Recipe, Summary], Dataset]
+    source: Source, recipe: Recipe, sd: str, settle: Callable[[Recipe], Dataset]
 ) -> Dataset:
     """The dataset of the rows behind `source`, whose counts are the recipe's weights."""
     if recipe.responses[0].column is None:
@@ -31,7 +29,7 @@ def from_cells(
             "A function of the means is not the mean of that function. Use the column of means "
             "as it is."
         )
-    cells = settle(recipe, summary_of(source, recipe))
+    cells = settle(recipe)
     rows, summary = gather(cells), cells.summary
     counts, sds = rows.raw[str(recipe.weights)], load(source, [sd], []).numbers[sd][rows.index]
 

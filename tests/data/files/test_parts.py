@@ -191,3 +191,10 @@ def test_long_ids_do_not_merge_as_floats(tmp_path):
     long = data.with_columns(pl.col("k") + 2**60)
     with pytest.raises(sq.DataError, match="cannot tell them apart"):
         sq.fit("y ~ factor(k)", in_parts(tmp_path, "parquet", long, data.cast({"k": float})))
+
+
+def test_a_table_of_means_has_one_level_with_or_without_its_point_zero(write):
+    text = "k,g,m,n,sd\n1,a,5,10,1\n2,a,6,12,1\n1.0,b,5.5,9,2\n2.0,b,7,10,1\n"
+    got = sq.fit_summary("m ~ factor(k) * g", write(text)).anova()
+    assert got["df"] == [1, 1, 1, 37, 40]
+    assert_same(got, sq.fit_summary("m ~ factor(k) * g", write(text.replace(".0,", ","))).anova())
