@@ -32,8 +32,8 @@ POLYNOMIAL_DEGREE = Limit(20, "degrees", "Use a lower degree, or factor(x) for a
 DESIGN_COLUMNS = Limit(
     4_096,
     "columns or more",
-    "Drop high-order interactions, or make a factor with many levels a random effect, as in (1 | "
-    "g). For the table of fit or anova, one such factor may stay fixed if it is in no "
+    "Drop high-order interactions, or make a factor with many levels a random effect, as in "
+    "(1 | g). For the table of fit or anova, one such factor may stay fixed if it is in no "
     "interaction.",
 )
 MEANS = Limit(

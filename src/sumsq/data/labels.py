@@ -79,9 +79,6 @@ def tidied(coded: Coded, *, from_file: bool) -> Coded:
     """Blank text made missing. A file's labels are also trimmed, and its `NA` is missing."""
     if coded.labels.dtype != pl.String:
         return coded
-    # White space sorts before or after every label that starts with a visible ASCII character.
-    if not from_file and "!" <= str(coded.labels.min()) <= str(coded.labels.max()) < "\x7f":
-        return coded
     # One search of a few joined labels spares the usual, tidy column several calls into polars.
     if len(coded.labels) <= 1000:
         joined = "\0" + "\0".join(coded.labels.to_list()) + "\0"
@@ -91,6 +88,11 @@ def tidied(coded: Coded, *, from_file: bool) -> Coded:
     missing = trimmed.is_in(["", "NA"] if from_file else [""])
     labels = (trimmed if from_file else coded.labels).set(missing, None)
     return coded if labels.equals(coded.labels) else relabelled(coded, labels)
+
+
+def as_written(singles: pl.Series) -> pl.Series:
+    """Float32 as Float64 that reads 0.1, not the 0.10000000149 of its widened value."""
+    return singles.cast(pl.String).cast(pl.Float64)
 
 
 def without_point_zero(labels: pl.Series) -> pl.Series:
@@ -184,9 +186,8 @@ def _sortable(column: pl.Series) -> Coded:
             lookup[used] = np.arange(len(used))
             return Coded(codes, pl.Series(used + base), lookup)
     if column.dtype == pl.Float32:
-        # A label should read 0.1, not the 0.10000000149 of its widened value.
         narrow = _sortable(column.cast(pl.Float64))
-        labels = narrow.labels.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
+        labels = as_written(narrow.labels.cast(pl.Float32))
         return Coded(narrow.codes, labels, narrow.lookup, gaps=narrow.gaps)
     labels = column.unique().drop_nulls().sort()
     labels = labels.drop_nans() if column.dtype.is_float() else labels

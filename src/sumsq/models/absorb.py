@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import iadd
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from sumsq.arrays import Floats, Ints
 from sumsq.design.layout import Layout
 from sumsq.design.working import Design
 from sumsq.formula.terms import members
+from sumsq.models.pieces import Matrix, assemble, dense
 from sumsq.models.solve import chunks, factorise, stand_ins
 from sumsq.summary.bins import Bins
 from sumsq.threads import in_order, together
@@ -27,8 +27,6 @@ from sumsq.threads import in_order, together
 _FEW_TREATMENTS = 128
 # Sums drift, which matters only once the residuals are this small a share of their column.
 _CANCELLED = 1e-3
-
-Piece = Callable[[slice], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +41,7 @@ class Groups:
     place: int
     of: Ints
     weights: Floats
-    shares: Any
+    shares: Matrix
     by_treatment: Floats
     written: Ints
     by_level: Floats
@@ -147,7 +145,7 @@ class _Table:
 
     treatment_weights: Floats
     level_weights: Floats
-    shares: Any
+    shares: Matrix
     root: Floats
 
     def fit_treatments(self, totals: Sequence[Floats]) -> list[Floats]:
@@ -164,39 +162,32 @@ class _Table:
 
 
 def _tabulate(codes: tuple[Ints, Ints], sizes: tuple[int, int], weights: Floats) -> _Table:
-    table: Any
     # Below an eighth full, the sparse product is the quicker as well as the smaller.
-    if dense := sizes[0] * sizes[1] <= 8 * len(weights):
-        key = codes[0] * sizes[1]
-        key += codes[1]
-        table = Bins(key, sizes[0] * sizes[1]).add(weights).reshape(sizes)
-    else:
-        from scipy.sparse import csc_array
-
-        table = csc_array((weights, codes), shape=sizes)
+    sparse = sizes[0] * sizes[1] > 8 * len(weights)
+    table = assemble(*codes, weights, sizes, sparse)
     level_weights = table.sum(axis=0)
     shares = table / level_weights
-    links = shares @ table.T if dense else _sparse_links(shares.tocsc(), table)
+    links = _sparse_links(shares.tocsc(), table.tocsc()) if sparse else shares @ table.T
     return _Table(table.sum(axis=1), level_weights, shares, laplacian_triangle(links))
 
 
-def _sparse_links(shares: Any, table: Any) -> Floats:
+def _sparse_links(shares: Matrix, table: Matrix) -> Floats:
     """`shares @ table.T`, over few enough levels at a time for them to stay in cache."""
     treatments, levels = table.shape
     size = max(1, max(1 << 18, treatments**2 // 2) * levels // table.nnz)
 
-    def some(start: int) -> Any:
+    def some(start: int) -> Floats:
         at = slice(start, start + size)
-        return (shares[:, at].tocsr() @ table[:, at].T).toarray()
+        return dense(shares[:, at].tocsr() @ table[:, at].T)
 
-    return np.asarray(reduce(iadd, in_order(some, range(0, levels, size))))
+    return reduce(iadd, in_order(some, range(0, levels, size)))
 
 
 @dataclass(frozen=True, eq=False)
 class _Columns:
     """Weighted columns, made a `piece` at a time. The cells' rows come first, then the scatter."""
 
-    piece: Piece
+    piece: Callable[[slice], Floats]
     roots: Floats
     width: int
 

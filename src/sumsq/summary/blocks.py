@@ -79,7 +79,7 @@ class Cutter:
         # A block must have several rows for each cell, or it reduces nothing.
         grid = prod(self.sizes)
         cached = min(BLOCK_VALUES // max(recipe.width, 1), MOST_BLOCK_ROWS)
-        most = 16 * max(cached, *self.sizes, 0)
+        most = 16 * max([cached, *self.sizes])
         self.size = max(cached, BLOCK_VALUES // 64, min(8 * grid, most))
 
     def block(self, start: int) -> Block:

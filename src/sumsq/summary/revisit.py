@@ -84,14 +84,11 @@ def revisit(dataset: Dataset, task: Callable[[Block, Rows], T], merge_results: M
         outcome = scan(source, dataset.recipe, visit, merge_both)
     except ModelError:
         # What a task finds wrong with its rows may only be that they have changed.
-        if (again := scan(source, dataset.recipe, summarise, merge)) and _agrees(
-            dataset, pruned(again)
-        ):
-            raise
-        raise _changed() from None
-    if outcome is None or not _agrees(dataset, pruned(outcome[0])):
-        raise _changed()
-    return outcome[1][0]
+        _require_unchanged(dataset, scan(source, dataset.recipe, summarise, merge))
+        raise
+    summary, results = outcome or (None, [])
+    _require_unchanged(dataset, summary)
+    return results[0]
 
 
 def gather(dataset: Dataset) -> Rows:
@@ -162,6 +159,11 @@ def _cells_in(first: Summary, again: Summary, block: Block) -> Ints:
     position = np.empty(len(first), np.intp)
     position[joined.of[: len(first)]] = np.arange(len(first))
     return position[joined.of[len(first) :]].take(block.cells.of)
+
+
+def _require_unchanged(dataset: Dataset, again: Summary | None) -> None:
+    if again is None or not _agrees(dataset, pruned(again)):
+        raise _changed() from None
 
 
 def _agrees(dataset: Dataset, again: Summary) -> bool:

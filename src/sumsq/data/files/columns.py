@@ -46,7 +46,7 @@ class Columns:
 
     def first_mark(self, position: int) -> str | None:
         """The decimal mark that the first values show."""
-        cells = (row.cells[position] for row in self.sample[:50] if position < len(row.cells))
+        cells = _cells(self.sample[:50], position)
         return mark_shown(cell for cell in cells if cell not in self.missing)
 
     @cached_property

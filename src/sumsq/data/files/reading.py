@@ -13,7 +13,7 @@ from sumsq.data.files.joined import JoinedSource
 from sumsq.data.files.labelled import LabelledSource
 from sumsq.data.files.opening import open_file
 from sumsq.data.files.typed import TypedSource
-from sumsq.data.labels import without_point_zero
+from sumsq.data.labels import as_written, without_point_zero
 from sumsq.data.numbers import MISSING_LABELS, MISSING_NUMBERS, blanked, looks_numeric
 from sumsq.data.source import Source
 
@@ -112,7 +112,7 @@ def _widened(piece: pl.Series) -> pl.Series:
     if piece.null_count() == len(piece):
         return pl.Series([None] * len(piece))
     if piece.dtype == pl.Float32:
-        return piece.cast(pl.String).cast(pl.Float64)
+        return as_written(piece)
     return piece.cast(pl.String) if isinstance(piece.dtype, pl.Categorical | pl.Enum) else piece
 
 

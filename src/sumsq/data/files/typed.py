@@ -81,8 +81,8 @@ class TypedSource:
 
     def _first_values(self, name: str) -> list[str]:
         """A column's values in the first rows, or else in the first chunk that has any."""
-        columns, position = self.columns, self.columns.position(name)
-        if values := columns.values(position) or self._later.get(position, []):
+        position = self.columns.position(name)
+        if values := self.columns.values(position):
             return values
         if position not in self._later:
             self._read_on(position)
