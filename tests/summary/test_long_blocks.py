@@ -1,5 +1,7 @@
 """Long blocks are summed and factorised by other routines than short ones, to the same answer."""
 
+import math
+
 import numpy as np
 import polars as pl
 import pytest
@@ -53,6 +55,26 @@ def test_labels_keep_their_rows_in_a_file(tmp_path, monkeypatch, batch_rows):
     want = data.drop_nulls("b").group_by("a", "b").agg(mean=pl.mean("y"), n=pl.len()).sort("a", "b")
     assert_columns(sq.fit("y ~ a * b", path).describe(), want.to_dict(as_series=False))
     assert_same(sq.anova("y ~ a * b", path, vcov="HC3"), sq.anova("y ~ a * b", data, vcov="HC3"))
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("apart", [0.1, 1.5, 1e6])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_long_groups_keep_their_digits(offset, apart, weighted):
+    """Rounded values make running sums drift, and distant means make a correction cancel."""
+    rng = np.random.default_rng(0)
+    group = rng.integers(4, size=200_000)
+    y = offset + apart * group + rng.normal(size=len(group)).round(1)
+    w = rng.uniform(0.5, 2, len(y)) if weighted else np.ones(len(y))
+    within = 0.0
+    for rows in (group == each for each in range(4)):
+        shifted = y[rows] - y[rows][0]
+        mean = math.fsum(w[rows] * shifted) / math.fsum(w[rows])
+        within += math.fsum(w[rows] * (shifted - mean) ** 2)
+    data = {"g": group, "y": y, "w": w}
+    table = sq.anova("y ~ factor(g)", data, weights="w" if weighted else None)
+    # Taking the origin off a value a million SDs away rounds it.
+    assert table.row("Residuals")["ss"] == pytest.approx(within, rel=1e-10 if apart > 9 else 3e-14)
 
 
 def test_the_users_arrays_are_not_written_to():

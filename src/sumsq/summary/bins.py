@@ -1,7 +1,6 @@
 """Sums of rows in numbered bins."""
 
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,56 +11,93 @@ from sumsq.arrays import Floats, Ints
 
 # From this many rows on, a pass over them costs more than the calls that set it up.
 LONG = 1 << 14
+# A prime, so that levels which come round in a cycle still meet every lane.
+_MOST_LANES = 61
+# With fewer rows than this for each, lanes cost more to add up than they save.
+_LANE_ROWS = 64
 
 
-@dataclass(frozen=True, eq=False)
 class Bins:
-    """Row i is in bin `key[i]`, from 0 to below `size`. That may already have been `checked`."""
+    """Row i is in bin `key[i] % size`, and in lane `key[i] // size`, which may have been `checked`.
 
-    key: Ints
-    size: int
-    checked: bool = False
+    Each lane of a bin has its own running sum. Rows that take the lanes in turn do not wait for one
+    another's additions, and their sums drift `lanes` times less.
+    """
+
+    def __init__(self, key: Ints, size: int, lanes: int = 1, *, checked: bool = False) -> None:
+        self.key, self.rows, self.size, self.lanes = key, len(key), size, lanes
+        if self.rows >= LONG and not checked:
+            _check(key, size * lanes)
 
     def add(self, values: Floats) -> Floats:
-        """The total of `values` in each bin, added in row order."""
-        if len(self.key) < LONG:
+        """The total of `values` in each bin."""
+        if self.rows < LONG:
             return np.asarray(np.bincount(self.key, values, self.size), float)
         return self._unpacked(np.asarray(values, float))
 
     def counts(self) -> Ints:
         """The rows in each bin, in a type that may be narrow."""
-        rows = len(self.key)
-        if rows < LONG:
+        if self.rows < LONG:
             return np.bincount(self.key, minlength=self.size)
-        return self._unpacked(
-            np.ones(rows, np.int32 if rows <= np.iinfo(np.int32).max else np.int64)
-        )
+        return self._unpacked(np.ones(self.rows, np.int32 if self.rows < 2**31 else np.int64))
 
     def _unpacked(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Unpacking a sparse row adds its repeats faster than bincount, and lets threads run."""
-        row = copy(self._row)
-        row.data = values.reshape(self.key.shape)
-        return np.asarray(row.toarray()[0])
+        """Unpacking a sparse row adds its repeats faster than bincount, and lets threads run.
+
+        SciPy's constructor would copy the keys, and it trusts those that are set afterwards.
+        """
+        row = copy(_empty_row(self.size * self.lanes))
+        row.indices, row.indptr = self.key, np.array([0, self.rows])
+        row.data = values.reshape(self.rows)
+        sums = row.toarray().reshape(self.lanes, self.size)
+        return np.asarray(sums[0] if self.lanes == 1 else sums.sum(axis=0))
+
+
+class SortedBins(Bins):
+    """Bin b has the row `firsts[b]`. The other rows, the `repeats`, are in the `repeated` bins."""
+
+    def __init__(self, firsts: Ints, repeats: Ints, repeated: Ints) -> None:
+        self.firsts, self.repeats, self.repeated = firsts, repeats, repeated
+        self.rows, self.size, self.lanes = len(firsts) + len(repeats), len(firsts), 1
 
     @cached_property
-    def _row(self) -> Any:
-        """SciPy's constructor would copy the keys, and it trusts those that are set afterwards."""
-        if not self.checked:
-            _check(self.key, self.size)
-        row = copy(_empty_row(self.size))
-        row.indices, row.indptr = self.key, np.array([0, len(self.key)])
-        return row
+    def key(self) -> Ints:  # type: ignore[override]
+        key = np.empty(self.rows, np.intp)
+        key[self.firsts], key[self.repeats] = np.arange(self.size), self.repeated
+        return key
+
+    def add(self, values: Floats) -> Floats:
+        if len(self.repeats) > self.size:
+            return super().add(values)
+        totals = np.asarray(values, float).take(self.firsts, mode="wrap")
+        np.add.at(totals, self.repeated, values.take(self.repeats))
+        return totals
+
+    def counts(self) -> Ints:
+        counts = np.bincount(self.repeated, minlength=self.size)
+        counts += 1
+        return counts
 
 
-def widened(key: Ints, size: int) -> Bins:
-    """The bins of keys that may be narrow, and so are quicker to check before they are widened."""
-    if checked := len(key) >= LONG:
+def widened(key: Ints, size: int, *, in_lanes: bool) -> Bins:
+    """The bins of keys that may be narrow, and so are quicker to work on before widening."""
+    rows, lanes = len(key), 1
+    if rows >= LONG:
         _check(key, size)
-    return Bins(key.astype(np.intp, copy=False), size, checked)
+        lanes = min(max(rows // (_LANE_ROWS * size), 1), _MOST_LANES) if in_lanes else 1
+    if lanes > 1:
+        key = key + _lane_starts(rows, size, lanes)
+    return Bins(key.astype(np.intp, copy=False), size, lanes, checked=True)
+
+
+@lru_cache(maxsize=4)
+def _lane_starts(rows: int, size: int, lanes: int) -> Ints:
+    starts = np.arange(0, size * lanes, size, dtype=np.min_scalar_type(size * lanes))
+    return np.tile(starts, rows // lanes + 1)[:rows]
 
 
 def _check(key: Ints, size: int) -> None:
-    if key.min() < 0 or key.max() >= size:
+    if (key.dtype.kind == "i" and key.min() < 0) or key.max() >= size:
         raise ValueError(f"A key lies outside the {size} bins.")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from math import isfinite, prod
+from math import ceil, isfinite, prod
 
 import numpy as np
 import polars as pl
@@ -43,7 +43,7 @@ class RowBlock:
     ledger: Ledger
 
     def __len__(self) -> int:
-        return len(self.cells.bins.key)
+        return self.cells.bins.rows
 
     def matrix(self, origin: Floats | None = None) -> Floats:
         """A new array of the `values` less their `origin`. Its transpose is what LAPACK wants."""
@@ -81,7 +81,10 @@ class Cutter:
         grid = prod(self.sizes)
         cached = min(BLOCK_VALUES // max(recipe.width, 1), MOST_BLOCK_ROWS)
         most = 16 * max([cached, *self.sizes])
-        self.size = max(cached, BLOCK_VALUES // 64, min(8 * grid, most))
+        longest = max(cached, BLOCK_VALUES // 64, min(8 * grid, most))
+        # Blocks of one size, in pairs, leave no thread waiting for another.
+        count = 2 * ceil(batch.height / (2 * longest)) if batch.height > longest else 1
+        self.size = max(ceil(batch.height / count), 1)
 
     def block(self, start: int) -> RowBlock:
         """The block that begins at this row of the batch."""
@@ -124,8 +127,9 @@ class Cutter:
     def _cells(self, codes: list[Ints], rows: int) -> Cells:
         """Where combinations are few, it is they and not the rows whose codes are looked up."""
         if not 0 < 64 * prod(self.stored) <= rows or all(c.lookup is None for c in self.factors):
-            return find_cells(list(map(Coded.positions, self.factors, codes)), self.sizes, rows)
-        cells = find_cells(codes, self.stored, rows)
+            positions = list(map(Coded.positions, self.factors, codes))
+            return find_cells(positions, self.sizes, rows, in_lanes=True)
+        cells = find_cells(codes, self.stored, rows, in_lanes=True)
         return renumbered(cells, list(map(Coded.positions, self.factors, cells.codes)), self.sizes)
 
     def _missing(

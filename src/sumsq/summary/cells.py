@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sumsq.arrays import Floats, Ints
-from sumsq.summary.bins import LONG, Bins, widened
+from sumsq.summary.bins import LONG, Bins, SortedBins, widened
+from sumsq.threads import in_order
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+# So many rows are more than a block that shares the threads with others, so their work is shared.
+_SHARED_ROWS = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,9 @@ class Cells:
     @cached_property
     def of(self) -> Ints:
         """Each row's cell."""
-        if self.places is None:
+        if self.places is None and self.bins.lanes == 1:
             return self.bins.key
-        position = np.empty(self.bins.size, np.intp)
-        position[self.places] = np.arange(len(self))
-        return position.take(self.bins.key)
+        return self.each_row(np.arange(len(self)))
 
     def for_rows(self, of: Ints) -> "Cells":
         """The same cells, to sum other rows that lie in the cells `of`."""
@@ -52,34 +53,64 @@ class Cells:
         if values.ndim == 1:
             totals = self.bins.add(values)
             return totals if self.places is None else totals.take(self.places)
-        sums = list(map(self.sum, values))
-        return sums[0][None] if len(sums) == 1 else np.reshape(sums, (len(values), len(self)))
+        if len(values) == 1:
+            return self.sum(values[0])[None]
+        sums = np.empty((len(values), len(self)))
+
+        def fill(at: int) -> None:
+            sums[at] = self.sum(values[at])
+
+        list((in_order if self.bins.rows >= _SHARED_ROWS else map)(fill, range(len(values))))
+        return sums
+
+    def each_row(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+        """Each row's entry of `values`, which have one for each cell."""
+        bins = self.bins
+        if self.places is not None:
+            values, by_cell = np.empty((*values.shape[:-1], bins.size), values.dtype), values
+            values[..., self.places] = by_cell
+        if bins.lanes > 1:
+            values = np.concatenate([values] * bins.lanes, axis=-1)
+        # Every key is in range, and this mode is the quickest.
+        return values.take(bins.key, axis=-1, mode="wrap")
 
     def spread(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
-        """Each row's entry of `values`, which have one for each cell, ready to broadcast."""
-        if len(self) == 1:
-            return values
-        if self.places is not None:
-            values, by_cell = np.empty((*values.shape[:-1], self.bins.size), values.dtype), values
-            values[..., self.places] = by_cell
-        # Every key is in range, and this mode is the quickest.
-        return values.take(self.bins.key, axis=-1, mode="wrap")
+        """`each_row`, or less if that will broadcast."""
+        return values if len(self) == 1 else self.each_row(values)
 
-    def orthogonalise(self, rows: Floats, steps: int, tolerance: float = 0.0) -> Floats:
+    def shared(self) -> tuple[Ints, Ints, Ints]:
+        """The cells that have several rows, those rows, and each one's place among those cells."""
+        bins, several = self.bins, self.counts > 1
+        places = np.flatnonzero(several)
+        if isinstance(bins, SortedBins) and self.places is None:
+            each = np.arange(len(places))
+            rows = np.append(bins.firsts[places], bins.repeats)
+            return places, rows, np.append(each, each.repeat(self.counts[places] - 1))
+        rows = np.flatnonzero(self.each_row(several))
+        return places, rows, (several.cumsum() - 1)[self.of[rows]]
+
+    def triangles(self, rows: Floats, steps: int, tolerance: float = 0.0) -> Floats:
         """Modified Gram-Schmidt in every cell at once; its R is as accurate as Householder's.
 
-        The first `steps` of `rows` become orthonormal, or zero where less than `tolerance` of
-        their length is left, and the others become residuals. R[step, row] is at [row, step, cell].
+        Each of the first `steps` of `rows` is taken out of the later ones, except where less than
+        `tolerance` of its length is left. R[step, row] is at [row, step, cell].
         """
         factors = np.zeros((len(rows), steps, len(self)))
         for at, row in enumerate(rows[:steps]):
             length = np.sqrt(self.sum(row * row))
-            length[length <= tolerance * np.abs(factors[at]).sum(axis=0)] = 0
-            factors[at, at] = length
-            row *= self.spread(np.divide(1, length, out=np.zeros_like(length), where=length > 0))
+            if tolerance:
+                length[length <= tolerance * np.abs(factors[at]).sum(axis=0)] = 0
+            factors[at, at], divisor = length, np.where(length > 0, length, np.inf)
             for later in range(at + 1, len(rows)):
-                factors[later, at] = overlap = self.sum(row * rows[later])
-                rows[later] -= row * self.spread(overlap)
+                factors[later, at] = overlap = self.sum(row * rows[later]) / divisor
+                rows[later] -= row * self.spread(overlap / divisor)
+        return factors
+
+    def orthogonalise(self, rows: Floats, steps: int, tolerance: float = 0.0) -> Floats:
+        """`triangles`, after which the first `steps` of `rows` are orthonormal or zero."""
+        factors = self.triangles(rows, steps, tolerance)
+        for at, length in enumerate(factors.diagonal().T):
+            rows[at] *= self.spread(1 / np.where(length > 0, length, np.inf))
         return factors
 
     def members(self) -> Ints:
@@ -94,8 +125,13 @@ class Cells:
         return (cell for cell in product(*map(range, sizes)) if cell not in seen)
 
 
-def find_cells(codes: Sequence[Ints], sizes: Sequence[int], rows: int) -> Cells:
-    """Group `rows` rows by their codes, which run below `sizes`."""
+def find_cells(
+    codes: Sequence[Ints], sizes: Sequence[int], rows: int, *, in_lanes: bool = False
+) -> Cells:
+    """Group `rows` rows by their codes, which run below `sizes`.
+
+    Sums `in_lanes` are quicker and more accurate, but each row's cell then costs a pass.
+    """
     if not codes or not rows:
         counts = np.array([rows] if rows else [], np.intp)
         empty = tuple(np.zeros(0, np.intp) for _ in codes)
@@ -108,11 +144,9 @@ def find_cells(codes: Sequence[Ints], sizes: Sequence[int], rows: int) -> Cells:
         return replace(both, codes=(*leading, both.codes[1]))
     key = _key(codes, sizes)
     if grid > 8 * rows + 4096:
-        found, of, repeats = _distinct(key, grid)
-        return Cells(
-            Bins(of, len(found)), _digits(found.astype(np.intp, copy=False), sizes), repeats
-        )
-    bins = widened(key, grid)
+        found, bins = _distinct(key, grid)
+        return Cells(bins, _digits(found, sizes), bins.counts())
+    bins = widened(key, grid, in_lanes=in_lanes)
     filled = bins.counts()
     present = (filled > 0).nonzero()[0]
     places = present if len(present) < grid else None
@@ -133,25 +167,33 @@ def renumbered(cells: Cells, codes: Sequence[Ints], sizes: Sequence[int]) -> Cel
     return Cells(cells.bins, tuple(code[order] for code in codes), cells.counts[order], places)
 
 
-def _distinct(key: Ints, grid: int) -> tuple[Ints, Ints, Ints]:
-    """The distinct keys in order, each row's place among them, and how often each occurs.
+def _distinct(key: Ints, grid: int) -> tuple[Ints, Bins]:
+    """The distinct keys in order, and a bin for each.
 
-    Sorting each key with its row as a last digit takes a fraction of the time of `argsort`.
+    Sorting each key with its row in the lowest bits takes a fraction of the time of `argsort`.
     """
-    rows = len(key)
-    if rows < LONG or grid * rows >= 2**63:
-        return np.unique(key, return_inverse=True, return_counts=True)
-    places = np.arange(rows)
-    joined = np.multiply(key, rows, dtype=np.intp)
-    joined += places
-    joined.sort()
-    ordered, order = _digits(joined, [grid, rows])
-    first = np.ones(rows + 1, bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:-1])
-    starts = np.flatnonzero(first)
-    of = np.empty(rows, np.intp)
-    of[order] = np.cumsum(first[:-1], out=places) - 1
-    return ordered.take(starts[:-1]), of, np.diff(starts)
+    rows, row_bits = len(key), len(key).bit_length()
+    if rows < LONG or grid << row_bits >= 2**63:
+        found, of = np.unique(key, return_inverse=True)
+        return found.astype(np.intp, copy=False), Bins(of, len(found))
+    joined, order = np.left_shift(key, row_bits, dtype=np.intp), np.arange(rows)
+    joined += order
+
+    def sort(part: slice) -> None:
+        joined[part].sort()
+        np.bitwise_and(joined[part], (1 << row_bits) - 1, out=order[part])
+        joined[part] >>= row_bits
+
+    if rows >= _SHARED_ROWS:
+        joined.partition(rows // 2)
+        list(in_order(sort, [slice(rows // 2), slice(rows // 2, None)]))
+    else:
+        sort(slice(None))
+    first = np.ones(rows, bool)
+    np.not_equal(joined[1:], joined[:-1], out=first[1:])
+    again = np.flatnonzero(~first)
+    # Of the rows up to the kth repeat, all but k have begun a bin.
+    return joined[first], SortedBins(order[first], order[again], again - 1 - np.arange(len(again)))
 
 
 def _key(codes: Sequence[Ints], sizes: Sequence[int]) -> Ints:

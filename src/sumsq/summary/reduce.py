@@ -5,7 +5,7 @@ when the cell means are taken off. Merging is the same reduction again, with eac
 standing as one weighted row.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ import polars as pl
 from sumsq.algebra import triangle
 from sumsq.arrays import Floats, Ints
 from sumsq.data.labels import unite, used_codes
+from sumsq.summary.bins import Bins
 from sumsq.summary.blocks import RowBlock
 from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.ledger import Ledger, merge_ledgers
@@ -23,6 +24,8 @@ _SHORT = 1 << 15
 _MOSTLY_SINGLE = 0.9
 # A cell's variance below this share of its squared mean is small enough for a sum's drift to show.
 _TINY_SPREAD = 1e-10
+# With fewer lanes than this, some cell's mean is usually too far from the origin to correct for.
+_MANY_LANES = 25
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -68,7 +71,7 @@ def summarise(block: RowBlock) -> Summary:
     sizes = [len(column.labels) for column in columns]
     origin = _smallest(np.array([row[:: max(1, len(block) // 16)] for row in block.values]))
     values = block.matrix(origin)
-    weights, means, spread, values, kept = _centre(cells, values, block.weights)
+    weights, means, spread, values, owners = _centre(cells, values, block.weights)
     slopes = [(cells.codes[at], sizes[at]) for at in recipe.slope_factors]
     return Summary(
         tuple(column.labels for column in columns),
@@ -80,7 +83,7 @@ def summarise(block: RowBlock) -> Summary:
         origin,
         means,
         spread,
-        *_scatter(values, lambda: cells.of[kept], slopes, len(cells)),
+        *_scatter(values, owners, slopes),
         block.ledger,
     )
 
@@ -115,11 +118,11 @@ def merge(parts: Sequence[Summary]) -> Summary:
 def regroup(summary: Summary, factors: Sequence[int]) -> Summary:
     """The summary whose cells are the combinations of these factors alone."""
     cells = summary.cells_of(factors)
-    weights, means, spread, between, kept = _centre(cells, summary.means.copy(), summary.weights)
+    weights, means, spread, between, owners = _centre(cells, summary.means.copy(), summary.weights)
     slope_factors = tuple(at for at, old in enumerate(factors) if old in summary.slope_factors)
     slopes = [(cells.codes[at], len(summary.labels[factors[at]])) for at in slope_factors]
     rows = np.hstack([between, summary.scatter])
-    row_cell = np.concatenate([cells.of[kept], cells.of[summary.scatter_cell]])
+    owners = cells.for_rows(np.append(owners.of, cells.of[summary.scatter_cell]))
     return Summary(
         tuple(summary.labels[at] for at in factors),
         tuple(summary.declared[at] for at in factors),
@@ -130,7 +133,7 @@ def regroup(summary: Summary, factors: Sequence[int]) -> Summary:
         summary.origin,
         means,
         spread + cells.sum(summary.spread),
-        *_scatter(rows, lambda: row_cell, slopes, len(cells)),
+        *_scatter(rows, owners, slopes),
         summary.ledger,
     )
 
@@ -154,60 +157,80 @@ def _smallest(samples: Floats) -> Floats:
 
 def _centre(
     cells: Cells, values: Floats, weights: Floats | None
-) -> tuple[Floats, Floats, Floats, Floats, slice | Ints]:
-    """The cells' weights, means and spreads, and `values` turned into root-weighted deviations.
+) -> tuple[Floats, Floats, Floats, Floats, Cells]:
+    """The cells' weights, means and spreads, and rows with the cross-products within the cells.
 
-    Last come the rows that those deviations are of: a row that is a cell has none.
+    Last come the cells of those rows. `values` are overwritten.
     """
-    totals = cells.counts.astype(float) if weights is None else cells.sum(weights)
-    if len(cells) == len(cells.bins.key):
-        return totals, cells.sum(values), np.zeros(len(cells)), values[:, :0], slice(0)
-    if len(cells) > _MOSTLY_SINGLE * len(cells.bins.key) > _SHORT:
-        shared = cells.counts > 1
-        rows, places = np.flatnonzero(cells.spread(shared)), np.flatnonzero(shared)
-        few = find_cells([cells.of[rows]], [len(cells)], len(rows))
+    totals, rows = (
+        cells.counts.astype(float) if weights is None else cells.sum(weights),
+        cells.bins.rows,
+    )
+    if len(cells) == rows:
+        none = cells.for_rows(np.arange(0))
+        return totals, cells.sum(values), np.zeros(len(cells)), values[:, :0], none
+    if len(cells) > _MOSTLY_SINGLE * rows > _SHORT:
+        places, shared, of = cells.shared()
+        few = Cells(Bins(of, len(places)), (), cells.counts[places])
         means, spread = cells.sum(values), np.zeros(len(cells))
-        found = _centre(few, values.take(rows, axis=1), None if weights is None else weights[rows])
+        found = _centre(
+            few, values.take(shared, axis=1), None if weights is None else weights[shared]
+        )
         _, means[:, places], spread[places], values, _ = found
-        return totals, means, spread, values, rows
+        return totals, means, spread, values, cells.for_rows(places[of])
     divisor = np.where(totals > 0, totals, 1)
 
-    def take_means() -> Floats:
-        found = cells.sum(values if weights is None else values * weights) / divisor
+    def averages() -> Floats:
+        return cells.sum(values if weights is None else values * weights) / divisor
+
+    def squares() -> Floats:
+        squared = values[-1] * values[-1]
+        return cells.sum(squared if weights is None else squared * weights)
+
+    def take_off(found: Floats) -> Floats:
         for row, mean in zip(values, found, strict=True):
             row -= cells.spread(mean)
         return found
 
-    def spreads() -> Floats:
-        squares = values[-1] * values[-1]
-        return cells.sum(squares if weights is None else squares * weights)
-
-    means, spread = take_means(), spreads()
+    means = averages()
+    # A lone value needs no centring while the correction for its mean magnifies the drift of the
+    # sums by less than the lanes have reduced it.
+    if len(values) == 1 and cells.bins.lanes >= _MANY_LANES and rows > _SHORT:
+        correction = totals * means[0] ** 2
+        spread = squares() - correction
+        if (correction < cells.bins.lanes * spread).all():
+            return (
+                totals,
+                means,
+                spread,
+                np.sqrt(spread)[None],
+                cells.for_rows(np.arange(len(cells))),
+            )
+    take_off(means)
+    spread = squares()
     # A running sum drifts by up to a part in 1e12 over a block, and a second round takes that off.
     # A long block needs it only where the deviations are themselves tiny, as in a constant group.
     if (
         values.size <= _SHORT
         or ((spread < _TINY_SPREAD * totals * means[-1] ** 2) & (cells.counts > 8)).any()
     ):
-        means += take_means()
-        spread = spreads()
+        means += take_off(averages())
+        spread = squares()
     if weights is not None:
         values *= np.sqrt(weights)
-    return totals, means, spread, values, slice(None)
+    return totals, means, spread, values, cells
 
 
-def _scatter(
-    rows: Floats, row_cell: Callable[[], Ints], slopes: Sequence[tuple[Ints, int]], cells: int
-) -> tuple[Floats, Ints]:
+def _scatter(rows: Floats, cells: Cells, slopes: Sequence[tuple[Ints, int]]) -> tuple[Floats, Ints]:
     """Triangular factors of `rows` (one in each column) within each group of equal slopes."""
     if not slopes or not rows.size:
         factor = triangle(rows.T, overwrite=True).T
         return factor, np.zeros(factor.shape[1], np.intp)
-    groups = find_cells([code for code, _ in slopes], [size for _, size in slopes], cells)
-    by_row = groups.for_rows(groups.of.take(row_cell()))
-    factors = by_row.orthogonalise(rows, len(rows)).reshape(len(rows), -1)
-    filled = factors.any(axis=0)
-    return factors[:, filled], np.tile(groups.members(), len(rows))[filled]
+    groups = find_cells([code for code, _ in slopes], [size for _, size in slopes], len(cells))
+    by_row = groups.for_rows(cells.each_row(groups.of))
+    factors = by_row.triangles(rows, len(rows)).reshape(len(rows), -1)
+    filled = np.flatnonzero(factors.any(axis=0))
+    return factors.take(filled, axis=1), groups.members().take(filled, mode="wrap")
 
 
 def _common_labels(parts: Sequence[Summary], at: int) -> tuple[pl.Series, bool, Ints]:

@@ -168,7 +168,7 @@ def _cells_in(first: Summary, again: Summary, block: RowBlock) -> Ints:
         raise _changed()
     position = np.empty(len(first), np.intp)
     position[joined.of[: len(first)]] = np.arange(len(first))
-    return position[joined.of[len(first) :]].take(block.cells.of)
+    return block.cells.each_row(position[joined.of[len(first) :]])
 
 
 def _require_unchanged(dataset: Dataset, again: Summary | None) -> None:
