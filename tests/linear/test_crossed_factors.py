@@ -173,6 +173,27 @@ def test_rank_of_sparse_designs(factors):
         assert rank == np.linalg.matrix_rank(design)
 
 
+@pytest.mark.parametrize("ordered", [False, True])
+def test_sets_that_single_rows_join(ordered):
+    """A sample of the links misses those rows."""
+    rng = np.random.default_rng(0)
+    part = rng.integers(6, size=9_000)
+    worker, firm = (part * size + rng.integers(size, size=len(part)) for size in (50, 20))
+    worker, firm = np.append(worker, [0, 50, 200]), np.append(firm, [20, 40, 100])
+    rows = worker.argsort() if ordered else slice(None)
+    rank, design = rank_of([worker[rows], firm[rows]])
+    assert rank == design.shape[1] - 3
+
+
+@pytest.mark.parametrize("right", ["worker + firm + x", "firm + job + worker + a * x"])
+def test_bands_change_nothing(both, monkeypatch, right):
+    monkeypatch.setattr(incidence, "_BAND_ENTRIES", 7)
+    monkeypatch.setattr(incidence, "_BAND_ENTRIES_EACH", 0)
+    fit, dense = both(f"y ~ {right}", panel(), huge=True, weights="w")
+    assert_same(fit.anova(), dense.anova(), atol=1e-8)
+    assert_columns(fit.predict(), {"estimate": dense.predict()["estimate"]})
+
+
 def test_age_period_and_cohort_lose_a_trend():
     age, period = np.indices((150, 120)).reshape(2, -1)
     rank, design = rank_of([period - age, age, period])

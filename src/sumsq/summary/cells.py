@@ -1,6 +1,6 @@
 """Grouping rows by integer codes, and sums within the groups."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -60,8 +60,17 @@ class Cells:
         def fill(at: int) -> None:
             sums[at] = self.sum(values[at])
 
-        list((in_order if self.bins.rows >= _SHARED_ROWS else map)(fill, range(len(values))))
+        self._for_each(fill, len(values))
         return sums
+
+    def subtract(self, means: Floats, rows: Floats) -> None:
+        """Take each row of `means`, which has an entry for each cell, off that of `rows`."""
+        self._for_each(
+            lambda at: np.subtract(rows[at], self.spread(means[at]), rows[at]), len(rows)
+        )
+
+    def _for_each(self, work: Callable[[int], object], count: int) -> None:
+        list((in_order if self.bins.rows >= _SHARED_ROWS else map)(work, range(count)))
 
     def each_row(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """Each row's entry of `values`, which have one for each cell."""

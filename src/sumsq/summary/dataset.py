@@ -70,7 +70,7 @@ class Dataset:
         """The root of each value's weighted sum of squares about its mean."""
         summary = self.summary
         between = summary.means - self.centre[:, None]
-        squares = np.einsum("ij,ij->i", between * summary.weights, between)
+        squares = np.vecdot(between * summary.weights, between)
         lengths: Floats = np.hypot(np.sqrt(squares), norms(summary.scatter))
         return lengths
 

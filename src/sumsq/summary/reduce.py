@@ -24,6 +24,8 @@ _SHORT = 1 << 15
 _MOSTLY_SINGLE = 0.9
 # A cell's variance below this share of its squared mean is small enough for a sum's drift to show.
 _TINY_SPREAD = 1e-10
+# A sum of no more rows than this does not drift.
+_FEW_ADDITIONS = 8
 # With fewer lanes than this, some cell's mean is usually too far from the origin to correct for.
 _MANY_LANES = 25
 
@@ -187,11 +189,6 @@ def _centre(
         squared = values[-1] * values[-1]
         return cells.sum(squared if weights is None else squared * weights)
 
-    def take_off(found: Floats) -> Floats:
-        for row, mean in zip(values, found, strict=True):
-            row -= cells.spread(mean)
-        return found
-
     means = averages()
     # A lone value needs no centring while the correction for its mean magnifies the drift of the
     # sums by less than the lanes have reduced it.
@@ -206,15 +203,17 @@ def _centre(
                 np.sqrt(spread)[None],
                 cells.for_rows(np.arange(len(cells))),
             )
-    take_off(means)
+    cells.subtract(means, values)
     spread = squares()
     # A running sum drifts by up to a part in 1e12 over a block, and a second round takes that off.
     # A long block needs it only where the deviations are themselves tiny, as in a constant group.
-    if (
-        values.size <= _SHORT
-        or ((spread < _TINY_SPREAD * totals * means[-1] ** 2) & (cells.counts > 8)).any()
+    if values.size <= _SHORT or (
+        cells.counts.max() > _FEW_ADDITIONS
+        and (cells.counts[spread < _TINY_SPREAD * totals * means[-1] ** 2] > _FEW_ADDITIONS).any()
     ):
-        means += take_off(averages())
+        drift = averages()
+        cells.subtract(drift, values)
+        means += drift
         spread = squares()
     if weights is not None:
         values *= np.sqrt(weights)

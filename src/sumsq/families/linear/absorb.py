@@ -8,7 +8,7 @@ levels and treatments leave of those is factorised.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import iadd
 
 import numpy as np
@@ -27,6 +27,8 @@ from sumsq.threads import in_order, together
 _FEW_TREATMENTS = 128
 # Sums drift, which matters only once the residuals are this small a share of their column.
 _CANCELLED = 1e-3
+# Where memory allows, a piece has this many rows for each level, to repay its own set of totals.
+_HELD_PIECE_ROWS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +141,15 @@ def written_columns(design: Design, effects: Sequence[int]) -> "WeightedColumns"
     def piece(at: slice) -> Floats:
         return design.encode_cells(cells[at], basis[:, at], responses[:, at], effects=effects)
 
-    return WeightedColumns(piece, basis[0], len(design.layout.columns(effects)) + 1)
+    width = len(design.layout.columns(effects)) + 1
+    if width > len(basis) + 1:
+        return WeightedColumns(piece, basis[0], width)
+    # So few columns take no more room than the summary, so they are written only once.
+    return WeightedColumns(partial(_held_piece, piece(slice(None))), basis[0], width, held=True)
+
+
+def _held_piece(columns: Floats, at: slice) -> Floats:
+    return columns[:, at]
 
 
 def summed(effects: Sequence[Floats], levels: Sequence[Ints]) -> Floats:
@@ -219,24 +229,28 @@ def _sparse_links(shares: Matrix, table: Matrix) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class WeightedColumns:
-    """Weighted columns, made a `piece` at a time. The cells' rows come first, then the scatter."""
+    """Weighted columns, made a `piece` at a time. The cells' rows come first, then the scatter.
+
+    Columns that are `held` have been written out, and keep no hold on the dataset.
+    """
 
     piece: Callable[[slice], Floats]
     roots: Floats
     width: int
+    held: bool = False
 
     def totals(self, codes: Sequence[Ints], sizes: Sequence[int]) -> list[Floats]:
         """Each column's weighted total at each level of some classifications of the cells."""
 
         def some(at: slice) -> list[Floats]:
             parts = [code[at] for code in codes]
-            rows = self.piece(at)[:, : len(parts[0])]
-            rows *= self.roots[at][: len(parts[0])]
+            rows = self.piece(at)[:, : len(parts[0])] * self.roots[at][: len(parts[0])]
             return [np.array(list(map(bins.add, rows))) for bins in map(Bins, parts, sizes)]
 
         # Each piece's totals are as large as the final ones, so only small ones are made at once.
         share = in_order if max(sizes) * self.width <= 1 << 21 else map
-        found = share(some, chunks(len(codes[0]), self.width, max(sizes)))
+        least = max(sizes) * (_HELD_PIECE_ROWS if self.held else 1)
+        found = share(some, chunks(len(codes[0]), self.width, least))
         return reduce(lambda first, second: list(map(iadd, first, second)), found)
 
     def swept(
@@ -261,11 +275,10 @@ class WeightedColumns:
 
     def _less(self, codes: Sequence[Ints], effects: Sequence[Floats]) -> "WeightedColumns":
         def piece(at: slice) -> Floats:
-            fitted = summed(effects, [code[at] for code in codes])
-            cells = fitted.shape[1]
-            fitted *= self.roots[at][:cells]
-            rows = self.piece(at)
-            rows[:, :cells] -= fitted
-            return rows
+            rows, left = self.piece(at), summed(effects, [code[at] for code in codes])
+            cells = left.shape[1]
+            left *= self.roots[at][:cells]
+            np.subtract(rows[:, :cells], left, out=left)
+            return left if cells == rows.shape[1] else np.hstack([left, rows[:, cells:]])
 
         return WeightedColumns(piece, self.roots, self.width)

@@ -30,8 +30,8 @@ _ZERO, _POSITIVE = 1e-12, 1e-9
 _LOST = 1e-6
 # Dropping lone cells only saves work, so a long chain of them is not followed to its end.
 _MOST_ROUNDS = 50
-# So many links for each level nearly always connect those that all the links would.
-_SAMPLED_LINKS = 6
+# With more links than this for each level, a sample of them is followed first.
+_FEW_LINKS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +56,9 @@ def connection_of(incidence: Incidence) -> Connection:
     if len(sizes) == 1:
         return Connection(sizes[0], [np.zeros((_DRAWS, sizes[0]))])
     if len(sizes) == 2:
-        count, piece = _connected_sets(incidence)
-        first, second = np.split(random.normal(size=(_DRAWS, count))[:, piece], sizes[:1], axis=1)
-        return Connection(sum(sizes) - count, [first, -second])
+        count, first, second = _connected_sets(incidence)
+        values = random.normal(size=(_DRAWS, count))
+        return Connection(sum(sizes) - count, [values.take(first, 1), -values.take(second, 1)])
     # Weights have no part in the rank, and would only slow the iteration.
     plain = incidence_of(incidence.codes, sizes, np.ones(len(incidence.weights)))
     null = [random.normal(size=(_DRAWS, size)) for size in sizes]
@@ -72,29 +72,32 @@ def _vanishes(values: Floats) -> Bools:
     return np.asarray(np.abs(values).max(axis=0) <= _EQUAL)
 
 
-def _connected_sets(incidence: Incidence) -> tuple[int, Ints]:
-    """How many sets two factors' levels fall into, and each level's set.
+def _connected_sets(incidence: Incidence) -> tuple[int, Ints, Ints]:
+    """How many sets two factors' levels fall into, and the sets of each factor's levels.
 
-    Each level of the first links the second's that it meets. A sample of those links joins most
-    levels, and leaves few of the others to be followed.
+    Each level of the first links the second's that it meets.
     """
-    table, size = incidence.cosines, incidence.sizes[1]
+    table = incidence.cosines
     heads = table.indices[table.indptr[:-1]]
-    one, other = heads.repeat(np.diff(table.indptr)), table.indices
-    step = max(1, len(one) // (_SAMPLED_LINKS * size))
-    count, sampled = _joined(one[::step], other[::step], size)
-    one, other = sampled[heads].repeat(np.diff(table.indptr)), sampled.take(other)
-    apart = one != other
-    count, merged = _joined(one[apart], other[apart], count)
-    return count, merged[np.append(sampled[heads], sampled)]
+    count, sets = _joined(heads.repeat(np.diff(table.indptr)), table.indices, table.shape[1])
+    return count, sets.take(heads), sets
 
 
 def _joined(one: Ints, other: Ints, size: int) -> tuple[int, Ints]:
+    """The sets that these links make. A sample joins most levels, and leaves few to follow."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    links = coo_array((np.ones(len(one)), (one, other)), shape=(size, size))
-    return connected_components(links, directed=False)
+    if len(one) <= _FEW_LINKS * size:
+        links = coo_array((np.ones(len(one)), (one, other)), shape=(size, size))
+        return connected_components(links, directed=False)
+    count, sampled = _joined(one[::3], other[::3], size)
+    if count == 1:
+        return count, sampled
+    one, other = sampled.take(one), sampled.take(other)
+    apart = np.flatnonzero(one != other)
+    count, merged = _joined(one[apart], other[apart], count)
+    return count, merged[sampled]
 
 
 def _nullity(incidence: Incidence, null: list[Floats]) -> int:

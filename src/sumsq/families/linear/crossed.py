@@ -21,6 +21,7 @@ class CrossedGroups:
 
     The columns of [X y] after the constant have `totals` at each factor's levels, and are fitted by
     the sum of the factors' `effects`. `within` is the triangular factor of what is left of [X y].
+    The `columns` themselves are kept if they are few.
     """
 
     places: tuple[int, ...]
@@ -29,6 +30,7 @@ class CrossedGroups:
     totals: list[Floats]
     effects: list[Floats]
     within: Floats
+    columns: WeightedColumns | None
 
     @property
     def rank(self) -> int:
@@ -68,7 +70,8 @@ class CrossedGroups:
         kept = [at for at, place in enumerate(self.places) if place in places]
         chosen = tuple(self.places[at] for at in kept)
         totals = [self.totals[at] for at in kept]
-        return _absorbed(design, _columns(design), chosen, self.incidence.only(kept), totals)
+        columns = self.columns or _columns(design)
+        return _absorbed(design, columns, chosen, self.incidence.only(kept), totals)
 
 
 def absorb_crossed(design: Design, places: Sequence[int]) -> CrossedGroups:
@@ -110,4 +113,5 @@ def _absorbed(
 
     effects, left = columns.swept(incidence.codes, totals, fit)
     connection, within = connection or connection_of(incidence), np.insert(left, 0, 0, axis=1)
-    return CrossedGroups(places, incidence, connection, totals, effects, within)
+    kept = columns if columns.held else None
+    return CrossedGroups(places, incidence, connection, totals, effects, within, kept)

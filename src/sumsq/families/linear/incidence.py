@@ -8,8 +8,10 @@ product with a vector, which is two passes over the cells.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
+from functools import cached_property, reduce
+from itertools import combinations, pairwise
+from math import ceil
+from operator import isub
 
 import numpy as np
 
@@ -31,6 +33,9 @@ _MOST_PAIRS = 100_000_000
 _STEPS_PER_LEVEL, _SPARE_STEPS = 4, 1_000
 # Scaling up a level with a smaller share of information than this would scale up rounding too.
 _LEAST_INFORMATION = 1e-2
+# A band of B with this many entries stays in cache between its two passes, and repays a thread.
+# It also needs several for each column, or adding up the bands' products would be the larger job.
+_BAND_ENTRIES, _BAND_ENTRIES_EACH = 1 << 19, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +91,17 @@ class Incidence:
     def _between(self, one: int, other: int) -> Matrix:
         from scipy.sparse import csr_array
 
-        rows, columns = (self.codes[at].astype(np.int32) for at in (one, other))
-        values = self.weights / self._roots[one].take(self.codes[one])
-        values /= self._roots[other].take(self.codes[other])
-        return csr_array((values, (rows, columns)), shape=(self.sizes[one], self.sizes[other]))
+        rows, columns = self.codes[one], self.codes[other]
+        values = self.weights / self._roots[one].take(rows)
+        values /= self._roots[other].take(columns)
+        shape, columns = (self.sizes[one], self.sizes[other]), columns.astype(np.int32)
+        if (rows[1:] < rows[:-1]).any():
+            return csr_array((values, (rows.astype(np.int32), columns)), shape=shape)
+        # The cells come in order of the summary's first factor, so they need no sorting by it.
+        starts = np.append(0, Bins(rows, shape[0]).counts().cumsum()).astype(np.int32)
+        table = csr_array((values, columns, starts), shape=shape)
+        table.sum_duplicates()
+        return table
 
     @cached_property
     def cosines(self) -> Matrix:
@@ -98,6 +110,21 @@ class Incidence:
 
         tables = [self._between(0, other) for other in range(1, len(self.codes))]
         return tables[0] if len(tables) == 1 else hstack(tables, format="csr")
+
+    @cached_property
+    def _bands(self) -> list[tuple[Matrix, Matrix]]:
+        """B in bands of rows, each with its transpose. SciPy's slices would be copies."""
+        from scipy.sparse import csc_array, csr_array
+
+        whole, levels, bands = self.cosines, self.cosines.shape[1], []
+        count = ceil(whole.nnz / max(_BAND_ENTRIES, _BAND_ENTRIES_EACH * levels))
+        for low, high in pairwise(whole.indptr.searchsorted(np.linspace(0, whole.nnz, count + 1))):
+            bands.append((csr_array((high - low, levels)), csc_array((levels, high - low))))
+            starts, own = whole.indptr[low : high + 1], slice(*whole.indptr[[low, high]])
+            for each in bands[-1]:
+                each.data, each.indices = whole.data[own], whole.indices[own]
+                each.indptr = starts - starts[0]
+        return bands
 
     @cached_property
     def _among_later(self) -> Matrix:
@@ -126,12 +153,13 @@ class Incidence:
     def _solved(self, right: Floats, error: float) -> Floats:
         from scipy.sparse.linalg import LinearOperator, cg
 
-        cosines, turned, among = self.cosines, self.cosines.T, self._among_later
+        among = self._among_later
         if np.linalg.norm(right) <= error or not error:
             return np.zeros_like(right)
 
         def product(effects: Floats) -> Floats:
-            return np.asarray(among @ effects - turned @ (cosines @ effects))
+            parts = in_order(lambda band: band[1] @ (band[0] @ effects), self._bands)
+            return np.asarray(reduce(isub, parts, among @ effects))
 
         def iterate(matrix: Matrix, start: Floats | None, steps: int) -> tuple[Floats, int]:
             scale = self._preconditioner
