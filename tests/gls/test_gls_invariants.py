@@ -200,6 +200,8 @@ def test_the_default_widens_for_noisy_variances_and_a_choice_is_kept(formula):
     fits = [sq.fit(formula, data, variances="g", ddf=ddf) for ddf in names]
     for fit, name in zip(fits, names.values(), strict=True):
         assert name in str(fit.anova())
+    smaller = sq.fit(formula.replace(" + x", ""), data, variances="g")
+    assert names["auto"] in sq.compare(smaller, fits[-1]).apa()
     plain, first, default = (fit.coef().row("x")["se"] for fit in fits)
     assert 1.2 * plain < first < default / 1.05
     assert "with Satterthwaite df" in str(sq.anova(formula, data, variances="g", method="ml"))

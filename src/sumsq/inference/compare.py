@@ -155,7 +155,7 @@ def _by_likelihood(models: Sequence[Likelihood]) -> Table:
         notes.append(f"AIC is lowest for {aic}, and {by_bic}.")
     method = NO_METHOD
     if len(models) == 2 and np.isfinite(f[0]) and isinstance(models[1], RestrictedLikelihood):
-        ddf, family = models[1].ddf.title(), models[1].wording.family
+        ddf, family = models[1].ddf_name, models[1].wording.family
         method = Method("anova", f"comparison of nested {family} models by REML, with {ddf} df")
     method = replace(method, subjects=("", *improvements(models)))
     title = (

@@ -19,7 +19,6 @@ from sumsq.notes import Note, Option, Part, Verb
 from sumsq.seam.estimates import Stratum, TermTest
 from sumsq.seam.model import Capability, Model
 from sumsq.seam.residuals import NullResiduals, Observations
-from sumsq.seam.spec import Ddf
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
 from sumsq.tables import Table
@@ -130,8 +129,8 @@ class RestrictedLikelihood(Likelihood):
 
     @property
     @abstractmethod
-    def ddf(self) -> Ddf:
-        """The rule that its tests use for their df, which is never "auto"."""
+    def ddf_name(self) -> str:
+        """The name of the rule that its tests use for their df."""
 
     @abstractmethod
     def refitted(self, *, reml: bool) -> Self:
