@@ -71,7 +71,7 @@ def test_many_small_groups_get_boxs_test(groups, vcov):
     assert "Box's test" in str(fit.explain("a"))
 
 
-@pytest.mark.parametrize(("groups", "size"), [(6, 3), (30, 20)])
+@pytest.mark.parametrize(("groups", "size"), [(5, 3), (6, 4), (30, 20)])
 def test_fewer_or_larger_groups_keep_welchs_test(groups, size):
     data = cells(np.random.default_rng(0), [[size]] * groups)
     wanted = stats.f_oneway(*data["y"].reshape(groups, size), equal_var=False)

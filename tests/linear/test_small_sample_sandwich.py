@@ -10,7 +10,7 @@ from designs import FOLDER, assert_columns, case_id, reference_fit
 from numpy.testing import assert_allclose
 
 import sumsq as sq
-from sumsq.families.linear import clustered, hotelling, sandwich
+from sumsq.families.linear import clustered, hotelling, sandwich, small_cells
 
 
 def trial(seed=0, rows=240, clusters=14, blocks=6):
@@ -71,7 +71,8 @@ each_weighting = pytest.mark.parametrize("weights", [None, "w"])
 
 
 @pytest.mark.parametrize("case", json.loads((FOLDER / "estimatr.json").read_text()), ids=case_id)
-def test_coefficients_are_estimatrs(case):
+def test_coefficients_are_estimatrs_but_for_the_guard_on_small_cells(case, monkeypatch):
+    monkeypatch.setattr(small_cells, "_MOST_REJECTED", 1)
     assert_columns(reference_fit(case).coef(), case["want"], rtol=1e-7)
 
 

@@ -31,6 +31,7 @@ from sumsq.families.linear.null_residuals import (
 )
 from sumsq.families.linear.permutation import permutation_tests
 from sumsq.families.linear.refine import needs_refining, refined
+from sumsq.families.linear.small_cells import Guarded
 from sumsq.families.linear.statistics import linear_statistics
 from sumsq.families.linear.terms import constraint_costs, linear_term_tests
 from sumsq.families.linear.wording import LinearWording
@@ -101,6 +102,9 @@ class LinearModel(
         elif not self.fit.ss_error:
             fact = "The model fits the data exactly: the residuals are only rounding error."
             notes.append(Note("fit", fact, severity="caution"))
+        if isinstance(self.estimates.rule, Guarded):
+            fact = "A test that rests on a small cell's variance may have fewer df than usual."
+            notes.append(Note("method", fact))
         return tuple(notes)
 
     @property

@@ -24,6 +24,7 @@ from sumsq.families.linear.hotelling import (
 )
 from sumsq.families.linear.influence import Influence, influence_of
 from sumsq.families.linear.least_squares import LeastSquares
+from sumsq.families.linear.small_cells import Guarded, cell_df
 from sumsq.notes import Option
 from sumsq.seam.estimates import Estimates, FixedDf, Rule
 from sumsq.summary.blocks import RowBlock
@@ -89,7 +90,21 @@ def robust(fit: LeastSquares) -> Estimates:
     else:
         fields = zip(*((e.cell, e.basis, e.leverage, e.count) for e in parts), strict=True)
         rows = _DesignRows(*map(np.hstack, fields))
-    return with_hotelling_df(fit, _rule(fit, _factor(fit, meat), rows))
+    estimates = with_hotelling_df(fit, rule := _rule(fit, _factor(fit, meat), rows))
+    if fit.groups:
+        return estimates
+    return replace(estimates, rule=_guarded(rule, fit.dataset.summary, meat, rows))
+
+
+def _guarded(rule: HotellingDf, summary: Summary, meat: Summary, rows: _DesignRows) -> Rule:
+    """The rule, with a guard if some cell is small."""
+    leverage = np.bincount(rows.cell, rows.leverage * rows.count, len(summary))
+    df = cell_df(summary.counts.astype(float), leverage.astype(float))
+    if not len(cells := np.flatnonzero(np.isfinite(df))):
+        return rule
+    basis = np.vstack([np.ones(len(cells)), summary.means[:-1, cells]])
+    by_cell = rule.products.at(cells, basis * np.sqrt(meat.weights[cells]))
+    return Guarded(rule, df[cells], rule.meat.T, by_cell)
 
 
 def _sampled(fit: LeastSquares, rows: Rows, leverage: Floats) -> _DesignRows:

@@ -12,8 +12,9 @@ from sumsq.design.working import ROUNDING
 from sumsq.errors import ModelError
 from sumsq.families.linear.box import box, welch_is_liberal
 from sumsq.families.linear.least_squares import LeastSquares
+from sumsq.families.linear.small_cells import Guarded, either, inflation, johansen
 from sumsq.notes import Option
-from sumsq.seam.estimates import Denominator, Estimates
+from sumsq.seam.estimates import Denominator, Estimates, Rule
 from sumsq.summary.dataset import Dataset
 
 
@@ -36,18 +37,26 @@ class WelchDf:
     def joint(self, loadings: Floats) -> Denominator:
         rank, basis = loadings.shape[-2], orthonormal(loadings.mT / self.sds[..., None])[0]
         leverage = norms(basis) ** 2
-        small = _too_small(leverage, self.df, rank)
-        wald = johansen(norms(orthonormal(loadings.mT)[0]) ** 2, self.df, rank)
-        if not small.any():
+        by_box = np.asarray(_too_small(leverage, self.df, rank))
+        wald = _wald(norms(orthonormal(loadings.mT)[0]) ** 2, self.df, rank)
+        if not by_box.any():
             return wald
         scaled = basis * self.sds[..., None]
         squares = np.square(scaled.mT @ scaled).sum(axis=(-2, -1))
-        boxed = _box(leverage * self.sds**2, squares, self.df, rank)
-        if small.all():
-            return boxed
-        pairs = (boxed.df, wald.df), (boxed.divisor, wald.divisor), (boxed.epsilon, 1.0)
-        df, divisor, epsilon = (np.where(small, *pair) for pair in pairs)
-        return Denominator(df, divisor, epsilon, box=small)
+        return either(by_box, _box(leverage * self.sds**2, squares, self.df, rank), wald)
+
+
+def welch_rule(df: Floats, sds: Floats) -> Rule:
+    """Welch's df follow the variances, so they need a guard only on the smallest cells.
+
+    Those have two rows, three among four cells or more, and four among six. Cells of one size
+    must be two more in number.
+    """
+    least, cells = df.min(axis=-1, keepdims=True), df.shape[-1]
+    small = least < np.minimum(cells // 2 + (least < df.max(axis=-1, keepdims=True)), 4)
+    if not small.any():
+        return WelchDf(df, sds)
+    return Guarded(WelchDf(df, sds), np.where(small, df, np.inf), np.eye(cells), np.eye(cells))
 
 
 def _too_small(leverage: Floats, df: Floats, rank: int) -> PerFit:
@@ -58,16 +67,16 @@ def _too_small(leverage: Floats, df: Floats, rank: int) -> PerFit:
 
 def _box(parts: Floats, squares: PerFit, df: Floats, rank: int) -> Denominator:
     """Box's test, from each cell's part in the trace of the covariance."""
-    trace = parts.sum(axis=-1)
-    return box(rank, trace, squares, trace * trace / (parts * parts / df).sum(axis=-1))
-
-
-def johansen(shares: Floats, df: Floats, rank: int) -> Denominator:
-    """Johansen's (1980) calibration, from each cell's leverage in a hypothesis of this rank."""
-    excess = (shares * shares / df).sum(axis=-1)
-    return Denominator(
-        rank * (rank + 2) / (3 * excess), 1 + 2 * excess * (rank - 1) / (rank * (rank + 2))
+    plain, cautious = (
+        each.sum(axis=-1) ** 2 / (each * each / df).sum(axis=-1)
+        for each in (parts, parts * inflation(df))
     )
+    return box(rank, parts.sum(axis=-1), squares, np.minimum(plain, cautious))
+
+
+def _wald(leverage: Floats, df: Floats, rank: int) -> Denominator:
+    """Johansen's test, from each cell's leverage in the hypothesis."""
+    return johansen((leverage * leverage / df).sum(axis=-1), rank)
 
 
 def obstacle(fit: LeastSquares) -> ModelError | None:
@@ -118,7 +127,7 @@ def welch(fit: LeastSquares) -> Estimates:
     rows = fit.columns(np.arange(len(summary)), np.sqrt(summary.weights)[None])
     sds = np.sqrt(relative_variances(fit.dataset, classical.variance))
     root = classical.root @ (fit.whitener.T @ rows) * sds
-    rule = WelchDf(summary.counts.astype(float) - 1, sds)
+    rule = welch_rule(summary.counts.astype(float) - 1, sds)
     return replace(
         classical,
         root=root,
@@ -138,6 +147,6 @@ def one_way(fit: LeastSquares) -> tuple[float, Denominator]:
     shares = weights / weights.sum()
     ss = float(weights @ (summary.means[-1] - shares @ summary.means[-1]) ** 2)
     if not by_box:
-        return ss, johansen(1 - shares, df, rank)
+        return ss, _wald(1 - shares, df, rank)
     squares = float((1 - 2 * sizes) @ variances**2 + (sizes @ variances) ** 2)
     return ss, _box((1 - sizes) * variances, squares, df, rank)

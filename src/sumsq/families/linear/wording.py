@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from sumsq.families.linear.small_cells import Guarded
 from sumsq.notes import Note
 from sumsq.seam.wording import FEW_DF, ON_SUMS, WALD, Lesson, Methods, Wording, eta_squared
 
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
 _SMALL_SAMPLE_DF = (
     "The error df were Satterthwaite's, or for several constraints those of the approximate "
     "Hotelling test (Pustejovsky and Tipton, 2018)."
+)
+_GUARD = (
+    "Where a test rests so much on a small cell's variance that it would reject over 7% of true "
+    "nulls, its error df {} lowered to what the cells' own variances support."
 )
 
 
@@ -57,6 +62,7 @@ class LinearWording(Wording):
             f"this fit does not assume that. {WALD}"
         )
         tests = [reason, _covariance(self.model)] if self.method else []
+        tests += [_GUARD.format("are")] if self._guarded else []
         return Lesson(tests, least_squares="ordinary")
 
     @property
@@ -68,8 +74,13 @@ class LinearWording(Wording):
             tests = f"{self._welch} tests, which do not assume equal variances"
         sizes = eta_squared(", from the classical sums of squares")
         tests += ", on the hypotheses of least squares"
-        fitting = _SMALL_SAMPLE_DF if self.model.estimates.df_by_design else ""
-        return Methods("", tests, sizes, fitting, independent_rows=not self.model.cluster)
+        fitting = [_SMALL_SAMPLE_DF] if self.model.estimates.df_by_design else []
+        fitting += [_GUARD.format("were")] if self._guarded else []
+        return Methods("", tests, sizes, " ".join(fitting), independent_rows=not self.model.cluster)
+
+    @property
+    def _guarded(self) -> bool:
+        return isinstance(self.model.estimates.rule, Guarded)
 
 
 def _covariance(model: "LinearModel") -> str:

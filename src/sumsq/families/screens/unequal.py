@@ -7,10 +7,11 @@ import numpy as np
 from sumsq.algebra import FULL_LEVERAGE, norms, orthonormal
 from sumsq.arrays import Bools, Floats, Ints
 from sumsq.families.linear.hotelling import DOMINANT, UNSUPPORTED, hotelling
-from sumsq.families.linear.welch import WelchDf
+from sumsq.families.linear.small_cells import Guarded, cell_df
+from sumsq.families.linear.welch import welch_rule
 from sumsq.families.screens.fits import OutcomeFits
 from sumsq.families.screens.wald import StackedEstimates
-from sumsq.seam.estimates import Denominator
+from sumsq.seam.estimates import Denominator, Rule
 
 # Up to this rank and so many rows, one fit's robust df are exact, and its test is Hotelling's.
 ROBUST_RANK, ROBUST_ROWS = 32, 2_000
@@ -35,7 +36,7 @@ def welch(fits: OutcomeFits) -> tuple[StackedEstimates, Bools]:
     cells = some.loadings((fits.design.columns / rows.root_weights).T[first])
     weights = by_group(some.mask * rows.root_weights**2, rows.cell)
     root = cells.mT * (np.sqrt(weights) * sds)[:, None]
-    estimates = StackedEstimates(places, some.effects.T, some.sd, root, WelchDf(df, sds))
+    estimates = StackedEstimates(places, some.effects.T, some.sd, root, welch_rule(df, sds))
     return estimates, np.zeros(len(fits), bool)
 
 
@@ -57,9 +58,21 @@ def sandwich(vcov: str, fits: OutcomeFits) -> tuple[StackedEstimates, Bools]:
         scores *= np.sqrt(some.counts / some.df_error)[:, None]
     elif vcov != "HC0":
         scores /= room if vcov == "HC3" else np.sqrt(room)
-    rule = RowsDf(whitened, room) if vcov == "robust" else None
     root = whitened.mT * scores[:, None]
+    rule = _guarded(RowsDf(whitened, room), some, scores, root) if vcov == "robust" else None
     return StackedEstimates(places, some.effects.T, some.sd, root, rule, True), alone
+
+
+def _guarded(rule: "RowsDf", fits: OutcomeFits, scores: Floats, root: Floats) -> Rule:
+    """The rule, with a guard if some outcome has a small cell."""
+    cell, root_weights = fits.design.rows.cell, fits.mask * fits.design.rows.root_weights
+    df = cell_df(by_group(fits.mask, cell), by_group(norms(rule.whitened) ** 2, cell))
+    if np.isinf(df).all():
+        return rule
+    sums, weights = by_group(rule.whitened * root_weights[..., None], cell), root_weights**2
+    errors = np.sqrt(by_group(scores**2 * weights, cell))
+    errors /= np.where(np.isfinite(df), by_group(weights, cell), np.inf)
+    return Guarded(rule, df, root, sums.mT * errors[:, None])
 
 
 @dataclass(frozen=True, eq=False)

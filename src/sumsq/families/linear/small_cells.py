@@ -1,0 +1,113 @@
+"""Fewer df for a Welch or robust test that rests on the variance of a small cell.
+
+Both reject too often there. The robust df assume equal variances. Welch's use the estimated ones,
+but a variance from two or three rows is often far too low, and then the df rise just as the
+statistic does. So the df are worked out again from each cell's part in the variance, with the
+smallest cells near their upper limits, and with a term for the long tail of one cell's t².
+Those df replace the usual ones only where they show that the usual test is liberal.
+
+The constants come from simulation: see checks/small_cells.py. Arrays may have a first axis, for a
+stack of fits.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sumsq.algebra import norms, solve_triangle, triangle
+from sumsq.arrays import Bools, Floats, PerFit
+from sumsq.distributions.central import f_critical, f_tail
+from sumsq.seam.estimates import Denominator, Rule
+
+# A test gives way where it would reject more than this share of nulls at .05.
+_MOST_REJECTED = 0.07
+# That needs a cell with fewer df than this, and one t test to lose this much of 1 / df.
+_FEW_DF, _LEAST_LOSS = 14.5, 0.05
+# A cell with less leverage than this has too little part in any estimate.
+_SLIGHT = 0.049
+# 1 + this / df² is near the upper 75% limit of a variance on 1 or 2 df, over its estimate.
+_UPPER_LIMIT = 8
+# Cells with so many rows have fewer df than this, which need not be whole beside other terms.
+_TWO_ROWS, _THREE_ROWS = 1.9, 2.45
+# Up to this many groups of three rows or more, the usual tests stay near their level.
+_FEW_CELLS = 3
+# What the long tail of the leading cell adds to Johansen's excess, fitted to the simulations.
+_LONG_TAIL = 1.6
+
+
+def johansen(excess: PerFit, rank: int) -> Denominator:
+    """Johansen's (1980) calibration. `excess` sums each cell's squared leverage over its df."""
+    return Denominator(
+        rank * (rank + 2) / (3 * excess), 1 + 2 * excess * (rank - 1) / (rank * (rank + 2))
+    )
+
+
+def either(where: Bools, chosen: Denominator, other: Denominator) -> Denominator:
+    """`chosen` for some fits of a stack, and `other` for the rest."""
+    if where.all() or not where.any():
+        return chosen if where.all() else other
+    df, divisor, epsilon, box = (
+        np.where(where, getattr(chosen, name), getattr(other, name))
+        for name in ("df", "divisor", "epsilon", "box")
+    )
+    return Denominator(df, divisor, epsilon, box=box)
+
+
+def cell_df(counts: Floats, leverage: Floats) -> Floats:
+    """The df of the cells that a sandwich's guard reads, from the `leverage` of all their rows."""
+    df = np.where((counts > 1) & (leverage > _SLIGHT), np.maximum(counts - leverage, 1), np.inf)
+    return np.where(df.min(axis=-1, keepdims=True) < _FEW_DF, df, np.inf)
+
+
+def inflation(df: Floats) -> Floats:
+    """What takes the smallest cells' variances near their upper limits."""
+    many = np.isfinite(df).sum(axis=-1, keepdims=True) > _FEW_CELLS
+    return np.where(df < np.where(many, _THREE_ROWS, _TWO_ROWS), 1 + _UPPER_LIMIT / df**2, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Guarded:
+    """The `usual` rule, but for tests that the cells' variances show to be liberal.
+
+    Each variance has some `df`, which are infinite if it is to count as known. The rule's loadings
+    times `root` are those on the estimated covariance, and times `by_cell` are the part of those
+    that comes from each cell's mean.
+    """
+
+    usual: Rule
+    df: Floats
+    root: Floats
+    by_cell: Floats
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def single(self, loadings: Floats) -> Floats:
+        usual, factors = self.usual.single(loadings), inflation(self.df)[..., None, :]
+        parts = np.square(loadings @ self.by_cell)
+        total = norms(loadings @ self.root) ** 2 + np.vecdot(parts, factors - 1)
+        shares = np.minimum(parts * factors / total[..., None], 1)
+        own = 1 / np.vecdot(shares * shares, 1 / self.df[..., None, :])
+        liberal = 1 / own - 1 / usual > _LEAST_LOSS
+        liberal[liberal] = _liberal(1, Denominator(usual[liberal]), Denominator(own[liberal]))
+        return np.where(liberal, own, usual)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def joint(self, loadings: Floats) -> Denominator:
+        usual, rank, factors = self.usual.joint(loadings), loadings.shape[-2], inflation(self.df)
+        if np.all(usual.box):
+            return usual
+        by_cell = loadings @ self.by_cell
+        added = by_cell * np.sqrt(factors - 1)[..., None, :]
+        factor = triangle(np.concatenate([loadings @ self.root, added], axis=-1).mT)
+        # A stack may hold a fit with no variance in some direction. Its test is not used.
+        factor += np.eye(rank) * (factor == 0)
+        standardised = solve_triangle(factor, by_cell, transposed=True)
+        leverage = np.minimum(norms(standardised.mT) ** 2 * factors, 1)
+        parts = leverage * leverage / self.df
+        tail = _LONG_TAIL * (rank - 1) / rank**0.5 * parts.max(axis=-1) ** 2
+        own = johansen(parts.sum(axis=-1) + tail, rank)
+        return either(_liberal(rank, usual, own) & np.logical_not(usual.box), own, usual)
+
+
+def _liberal(rank: int, usual: Denominator, own: Denominator) -> Bools:
+    critical = f_critical(0.05, rank, usual.df) * usual.divisor / own.divisor
+    return np.asarray(f_tail(critical, rank, own.df) > _MOST_REJECTED)
