@@ -141,28 +141,29 @@ class CodedDesign:
             matrix = term[at][0]
             if at in design.factors:
                 varying = contrasts(len(matrix)).T @ matrix / len(matrix)
-                parts[at] = matrix.mean(axis=0, keepdims=True), varying
+                parts[at] = matrix.sum(axis=0, keepdims=True) / len(matrix), varying
             else:
                 centre, scale = design.standard(at, numeric)
                 parts[at] = centre[None], matrix if standardised else np.diag(scale)
         shape = [term[at][0].shape[1] for at in order]
-        block = np.zeros((design.width, int(np.prod(shape))))
+        block = np.zeros((design.width, prod(shape)))
         free = mask if layout.centred[numeric] and not standardised else mask & layout.factors
         for effect in (subset | mask & ~free for subset in subsets(free)):
             block[layout.effects[effect]] = kronecker(
                 *(parts[at][holds(effect, at)] for at in order)
             )
-        written = np.arange(block.shape[1]).reshape(shape, order="F").transpose(np.argsort(order))
+        written = np.arange(block.shape[1]).reshape(shape, order="F")
+        written = written.transpose([order.index(at) for at in term])
         return block[:, written.ravel(order="F")]
 
     def solved(self, null: Floats) -> "Coefficients":
         """The coefficients of a fit whose working design has this null basis."""
-        standard, raw = self.from_working(standardised=True), self.from_working()
-        space = left_null(null, 0.5) if null.size else None
-        if space is not None:
-            standard, raw = space @ standard, space @ raw
+        raw, space = self.from_working(), left_null(null, 0.5) if null.size else None
+        raw = raw if space is None else space @ raw
         kept: Ints = np.arange(len(raw))
         if raw.shape[1] > len(raw):
+            standard = self.from_working(standardised=True)
+            standard = standard if space is None else space @ standard
             lengths = np.maximum(norms(standard.T), _SHORTEST)
             kept = independent_columns(standard, _ALIASED * lengths)[0]
         inverse = np.asarray(np.linalg.inv(raw[:, kept]), float)

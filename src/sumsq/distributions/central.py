@@ -52,10 +52,11 @@ def t_quantile(level: float, df: ArrayLike) -> Floats:
 
 def f_tail(f: ArrayLike, df: ArrayLike, df_error: ArrayLike) -> Floats:
     """P(F > f)."""
-    f, df, df_error = floats(f, df, df_error)
-    df_error = beta_df(df_error)
-    p = np.asarray(special.fdtrc(df, df_error, np.maximum(f, 0)), dtype=float)
-    if (far := (p < _FAR_TAIL) & (df < 100) & (f < np.inf)).any():
+    f, df, df_error = np.asarray(f, float), np.asarray(df, float), beta_df(df_error)
+    p: Floats = np.asarray(special.fdtrc(df, df_error, np.maximum(f, 0)))
+    if (p < _FAR_TAIL).any():
+        f, df, df_error = floats(f, df, df_error)
+        far = (p < _FAR_TAIL) & (df < 100) & (f < np.inf)
         p[far] = _far_f_tail(f[far], df_error[far] / 2, df[far] / 2)
     return p
 

@@ -24,10 +24,12 @@ def noncentrality_limits(t: Floats, df: float, level: float) -> tuple[Floats, Fl
     """The two-sided interval for each finite `t`; NaN for the others."""
     known, (low, high) = np.isfinite(t), np.full((2, len(t)), np.nan)
     if known.any() and df > 0:
-        # In the inverse hyperbolic sine, one interpolant serves small and vast t alike.
-        lower = partial(_lower_limit, min(df, _LARGEST_DF), (1 - level) / 2)
-        limits = np.sinh(in_bulk(lower, np.arcsinh(np.r_[t[known], -t[known]]), _TOLERANCE))
-        low[known], high[known] = limits.reshape(2, -1) * [[1], [-1]]
+        # tS - Z has about the SD cosh(angle). In those SDs a limit's distance from t varies so
+        # slowly with the angle that one interpolant serves small and vast t alike.
+        df, both = min(df, _LARGEST_DF), np.concatenate([t[known], -t[known]])
+        angle = np.arcsinh(both / (2 * df) ** 0.5)
+        distance = in_bulk(partial(_lower_limit, df, (1 - level) / 2), angle, _TOLERANCE)
+        low[known], high[known] = (both + distance * np.cosh(angle)).reshape(2, -1) * [[1], [-1]]
     return low, high
 
 
@@ -38,16 +40,18 @@ def _normal_rule() -> tuple[Floats, Floats]:
     return nodes, vectors[0] ** 2
 
 
-def _lower_limit(df: float, tail: float, asinh_t: Floats) -> Floats:
-    """The inverse hyperbolic sine of the quantile of tS - Z that has `tail` below it."""
-    (z, weights), t = _normal_rule(), np.sinh(asinh_t)[:, None]
+def _lower_limit(df: float, tail: float, angle: Floats) -> Floats:
+    """The quantile of tS - Z that has `tail` below it, in SDs from t."""
+    (z, weights), sd = _normal_rule(), np.cosh(angle)[:, None]
+    t = (2 * df) ** 0.5 * np.sinh(angle)[:, None]
     scales = np.sqrt(special.chdtri(df, np.minimum(special.ndtr(-z), BELOW_ONE)) / df)
     wide = np.abs(t[:, 0]) > (2 * df) ** 0.5
 
-    def surplus(delta: Floats) -> Floats:
-        below = special.ndtr(delta[:, None] - t * scales)
+    def surplus(distance: Floats) -> Floats:
+        delta = t + distance[:, None] * sd
+        below = special.ndtr(delta - t * scales)
         if wide.any():
-            reach = np.maximum((delta[wide, None] + z) / t[wide], 0)
+            reach = np.maximum((delta[wide] + z) / t[wide], 0)
             within = special.chdtr(df, df * reach**2)
             below[wide] = np.where(t[wide] > 0, within, 1 - within)
         share = np.clip(below @ weights, 1 - BELOW_ONE, BELOW_ONE)
@@ -55,7 +59,5 @@ def _lower_limit(df: float, tail: float, asinh_t: Floats) -> Floats:
 
     # Each bound allows half of its probability to S and half to Z.
     ends = t * np.sqrt(special.chdtri(df, np.array([tail / 2, 1 - tail / 2])) / df)
-    margin = -special.ndtri(tail / 2)
-    return np.arcsinh(
-        decreasing_root(surplus, ends.min(axis=1) - margin, ends.max(axis=1) + margin)
-    )
+    bounds = (np.sort(ends) + special.ndtri([tail / 2, 1 - tail / 2]) - t) / sd
+    return decreasing_root(surplus, *bounds.T)

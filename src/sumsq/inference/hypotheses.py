@@ -106,8 +106,8 @@ def uncorrelated(blocks: Sequence[Floats], root: Floats) -> list[Floats]:
     rows = np.concatenate(blocks, axis=-2)
     # Read backwards, the loadings of the last columns are triangular already, which saves their QR.
     factor = triangle((rows @ root).mT[..., ::-1, :])
-    adjusted, start = [], 0
-    for block in blocks:
+    adjusted, start = [blocks[0]], blocks[0].shape[-2]
+    for block in blocks[1:]:
         own = slice(start, start + block.shape[-2])
         slopes = solve_triangle(factor[..., :start, :start], factor[..., :start, own])
         adjusted.append(block - slopes.mT @ rows[..., :start, :])

@@ -107,16 +107,11 @@ def functions_of(estimates: Estimates, rows: Floats) -> Functions:
     )
 
 
-def singular(factor: Floats, classical_loadings: Floats | None) -> bool:
-    """Whether loadings with this triangular factor leave some direction without variance."""
-    if classical_loadings is None:
-        return False
-    if len(factor) < len(classical_loadings):
+def _singular(factor: Floats, classical: Floats) -> bool:
+    """Whether a triangular factor has next to no variance where the `classical` one has some."""
+    if len(factor) < factor.shape[1] or not factor.diagonal().all():
         return True
-    reference = triangle(classical_loadings.T)
-    return bool((np.abs(factor.diagonal()) <= _VANISHING * np.abs(reference.diagonal())).any()) or (
-        np.abs(reference @ invert_triangle(factor)).max() > 1 / _VANISHING
-    )
+    return not np.abs(classical @ invert_triangle(factor)).max() < 1 / _VANISHING
 
 
 def joint(functions: Functions, rhs: Floats | None = None) -> Test:
@@ -125,13 +120,13 @@ def joint(functions: Functions, rhs: Floats | None = None) -> Test:
     if df == 0:
         return Test(0, np.nan, np.nan, 0.0, np.nan)
     factor = triangle(functions.loadings.T)
-    if singular(factor, functions.classical_loadings):
+    classical = functions.classical_loadings
+    reference = factor if classical is None else triangle(classical.T)
+    if classical is not None and _singular(factor, reference):
         return Test(df, np.nan, np.nan, np.nan, np.nan)
     below = estimates.rule.joint(functions.for_rule)
-    if below.box and functions.classical_loadings is not None:
-        factor = triangle(functions.classical_loadings.T)
     values = functions.values if rhs is None else functions.values - rhs
-    standardised = solve_triangle(factor, values, transposed=True)
+    standardised = solve_triangle(reference if below.box else factor, values, transposed=True)
     return f_test(estimates, float(standardised @ standardised), df, below)
 
 
