@@ -47,7 +47,7 @@ class Means(Table):
         adjust
             The default is Tukey's, which under `vcov="welch"` is Games-Howell. It is Šidák's with
             `only`, for one-sided and equivalence tests, under `vcov="robust"` and `cluster=`, and
-            for many small Welch cells.
+            for Welch cells that are very small, or many and small.
         only
             The pairs of levels that make up the family, such as `[("a", "b"), ("a", "c")]`.
         null, alternative

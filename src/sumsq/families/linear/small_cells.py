@@ -11,12 +11,13 @@ stack of fits.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.special import fdtrc, fdtri
 
 from sumsq.algebra import norms, solve_triangle, triangle
 from sumsq.arrays import Bools, Floats, PerFit
-from sumsq.distributions.central import f_critical, f_tail
 from sumsq.seam.estimates import Denominator, Rule
 
 # A test gives way where it would reject more than this share of nulls at .05.
@@ -44,8 +45,8 @@ def johansen(excess: PerFit, rank: int) -> Denominator:
 
 def either(where: Bools, chosen: Denominator, other: Denominator) -> Denominator:
     """`chosen` for some fits of a stack, and `other` for the rest."""
-    if where.all() or not where.any():
-        return chosen if where.all() else other
+    if (count := np.count_nonzero(where)) in (0, where.size):
+        return chosen if count else other
     df, divisor, epsilon, box = (
         np.where(where, getattr(chosen, name), getattr(other, name))
         for name in ("df", "divisor", "epsilon", "box")
@@ -79,9 +80,13 @@ class Guarded:
     root: Floats
     by_cell: Floats
 
+    @cached_property
+    def _inflation(self) -> Floats:
+        return inflation(self.df)[..., None, :]
+
     @np.errstate(divide="ignore", invalid="ignore")
     def single(self, loadings: Floats) -> Floats:
-        usual, factors = self.usual.single(loadings), inflation(self.df)[..., None, :]
+        usual, factors = self.usual.single(loadings), self._inflation
         parts = np.square(loadings @ self.by_cell)
         total = norms(loadings @ self.root) ** 2 + np.vecdot(parts, factors - 1)
         shares = np.minimum(parts * factors / total[..., None], 1)
@@ -92,22 +97,23 @@ class Guarded:
 
     @np.errstate(divide="ignore", invalid="ignore")
     def joint(self, loadings: Floats) -> Denominator:
-        usual, rank, factors = self.usual.joint(loadings), loadings.shape[-2], inflation(self.df)
-        if np.all(usual.box):
+        usual, rank = self.usual.joint(loadings), loadings.shape[-2]
+        if usual.box is True:
             return usual
         by_cell = loadings @ self.by_cell
-        added = by_cell * np.sqrt(factors - 1)[..., None, :]
+        added = by_cell * np.sqrt(self._inflation - 1)
         factor = triangle(np.concatenate([loadings @ self.root, added], axis=-1).mT)
-        # A stack may hold a fit with no variance in some direction. Its test is not used.
-        factor += np.eye(rank) * (factor == 0)
+        if factor.ndim > 2:
+            # A stack may hold a fit with no variance in some direction. Its test is not used.
+            factor += np.eye(rank) * (factor == 0)
         standardised = solve_triangle(factor, by_cell, transposed=True)
-        leverage = np.minimum(norms(standardised.mT) ** 2 * factors, 1)
-        parts = leverage * leverage / self.df
+        leverage = (standardised * standardised * self._inflation).sum(axis=-2)
+        parts = np.minimum(leverage, 1) ** 2 / self.df
         tail = _LONG_TAIL * (rank - 1) / rank**0.5 * parts.max(axis=-1) ** 2
         own = johansen(parts.sum(axis=-1) + tail, rank)
         return either(_liberal(rank, usual, own) & np.logical_not(usual.box), own, usual)
 
 
 def _liberal(rank: int, usual: Denominator, own: Denominator) -> Bools:
-    critical = f_critical(0.05, rank, usual.df) * usual.divisor / own.divisor
-    return np.asarray(f_tail(critical, rank, own.df) > _MOST_REJECTED)
+    critical = fdtri(rank, usual.df, 0.95) * usual.divisor / own.divisor
+    return np.asarray(fdtrc(rank, own.df, critical) > _MOST_REJECTED)

@@ -1,6 +1,7 @@
 """A variance for each cell: Welch's F, Johansen's factorial test and Welch-Satterthwaite df."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import chdtrc
@@ -28,6 +29,11 @@ class WelchDf:
     df: Floats
     sds: Floats
 
+    @cached_property
+    def _most_bias(self) -> float:
+        """A bound on what `_too_small` finds for any hypothesis."""
+        return float(4 / self.df.min(initial=np.inf) ** 2)
+
     def single(self, loadings: Floats) -> Floats:
         shares = loadings * loadings
         with np.errstate(invalid="ignore"):
@@ -35,12 +41,13 @@ class WelchDf:
         return np.asarray(1 / (shares * shares @ (1 / self.df)[..., None])[..., 0])
 
     def joint(self, loadings: Floats) -> Denominator:
-        rank, basis = loadings.shape[-2], orthonormal(loadings.mT / self.sds[..., None])[0]
+        rank = loadings.shape[-2]
+        wald = _wald(norms(orthonormal(loadings.mT)[0]) ** 2, self.df, rank)
+        if not welch_is_liberal(rank, self._most_bias):
+            return wald
+        basis = orthonormal(loadings.mT / self.sds[..., None])[0]
         leverage = norms(basis) ** 2
         by_box = np.asarray(_too_small(leverage, self.df, rank))
-        wald = _wald(norms(orthonormal(loadings.mT)[0]) ** 2, self.df, rank)
-        if not by_box.any():
-            return wald
         scaled = basis * self.sds[..., None]
         squares = np.square(scaled.mT @ scaled).sum(axis=(-2, -1))
         return either(by_box, _box(leverage * self.sds**2, squares, self.df, rank), wald)
@@ -102,12 +109,6 @@ def obstacle(fit: LeastSquares) -> ModelError | None:
     )
 
 
-def many_small_cells(dataset: Dataset) -> bool:
-    """Whether Welch's test of all the cells is liberal, and with it Games and Howell's method."""
-    df = dataset.summary.counts.astype(float) - 1
-    return bool(welch_is_liberal(len(df) - 1, np.mean(1 / df**2)))
-
-
 def bartlett(dataset: Dataset, pooled: float) -> float:
     """The p of Bartlett's test that the cells have one variance. It needs no pass over the rows."""
     df = dataset.summary.counts.astype(float) - 1
@@ -127,14 +128,11 @@ def welch(fit: LeastSquares) -> Estimates:
     rows = fit.columns(np.arange(len(summary)), np.sqrt(summary.weights)[None])
     sds = np.sqrt(relative_variances(fit.dataset, classical.variance))
     root = classical.root @ (fit.whitener.T @ rows) * sds
-    rule = welch_rule(summary.counts.astype(float) - 1, sds)
-    return replace(
-        classical,
-        root=root,
-        rule=rule,
-        classical=classical,
-        pairs_adjustment="sidak" if many_small_cells(fit.dataset) else "tukey",
-    )
+    rule = welch_rule(df := summary.counts.astype(float) - 1, sds)
+    # Games and Howell's method is liberal wherever Welch's test of all the cells is.
+    liberal = isinstance(rule, Guarded) or welch_is_liberal(len(df) - 1, np.mean(1 / df**2))
+    estimates = replace(classical, root=root, rule=rule, classical=classical)
+    return replace(estimates, pairs_adjustment="sidak") if liberal else estimates
 
 
 def one_way(fit: LeastSquares) -> tuple[float, Denominator]:
