@@ -6,8 +6,8 @@ statistic does. So the df are worked out again from each cell's part in the vari
 smallest cells near their upper limits, and with a term for the long tail of one cell's t².
 Those df replace the usual ones only where they show that the usual test is liberal.
 
-The constants come from simulation: see checks/small_cells.py. Arrays may have a first axis, for a
-stack of fits.
+That term and the constants come from simulation: see checks/small_cells.py. Arrays may have a
+first axis, for a stack of fits.
 """
 
 from dataclasses import dataclass
@@ -32,8 +32,6 @@ _UPPER_LIMIT = 8
 _TWO_ROWS, _THREE_ROWS = 1.9, 2.45
 # Up to this many groups of three rows or more, the usual tests stay near their level.
 _FEW_CELLS = 3
-# What the long tail of the leading cell adds to Johansen's excess, fitted to the simulations.
-_LONG_TAIL = 1.6
 
 
 def johansen(excess: PerFit, rank: int) -> Denominator:
@@ -109,8 +107,8 @@ class Guarded:
         standardised = solve_triangle(factor, by_cell, transposed=True)
         leverage = (standardised * standardised * self._inflation).sum(axis=-2)
         parts = np.minimum(leverage, 1) ** 2 / self.df
-        tail = _LONG_TAIL * (rank - 1) / rank**0.5 * parts.max(axis=-1) ** 2
-        own = johansen(parts.sum(axis=-1) + tail, rank)
+        long_tail = (rank - 1) * parts.max(axis=-1) ** 2
+        own = johansen(parts.sum(axis=-1) + long_tail, rank)
         return either(_liberal(rank, usual, own) & np.logical_not(usual.box), own, usual)
 
 
