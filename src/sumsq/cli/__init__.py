@@ -31,7 +31,6 @@ def main(arguments: Sequence[str]) -> int:
         return _fail(error.worded(in_shell))
     except MemoryError:
         return _fail("Out of memory. Use fewer terms, levels or rows, or a larger machine.")
-    return 0
 
 
 def _fail(message: str) -> int:

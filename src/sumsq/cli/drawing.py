@@ -26,16 +26,14 @@ class Drawing:
     plot: Annotated[str | None, _figure("FILE", "Draw the result in a .png, .svg or .pdf.")] = None
     width: Annotated[str | None, _figure("LENGTH", "Its printed width: 85mm or 3.5in.")] = None
     no_caption: Annotated[
-        bool, _figure(None, "Put the caption on standard error, not in the file.", "--no-caption")
+        bool, _figure(None, "Put the caption on standard error, not in the file.")
     ] = False
     style: Annotated[
         str | None, _figure("NAME", "For means: points (default), bars, box, violin or ranks.")
     ] = None
     error: Annotated[str | None, _figure("NAME", "For means: ci (default), sem or sd.")] = None
     mark: Annotated[str | None, _figure("NAME", "For means: letters, brackets or stars.")] = None
-    no_points: Annotated[
-        bool, _figure(None, "For means: leave out the observations.", "--no-points")
-    ] = False
+    no_points: Annotated[bool, _figure(None, "For means: leave out the observations.")] = False
 
     def __post_init__(self) -> None:
         if self.plot is None:

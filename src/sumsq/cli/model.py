@@ -21,9 +21,7 @@ from sumsq.seam.spec import Spec
 FormulaArgument = Annotated[
     str, argument("FORMULA", "R's notation, in quotes: 'y ~ a * b + x'.", optional=True)
 ]
-TypeOption = Annotated[
-    int | None, option("1|2|3", "The type of sums of squares. Default: 2.", "--type")
-]
+TypeOption = Annotated[int | None, option("1|2|3", "The type of sums of squares. Default: 2.")]
 LevelOption = Annotated[float | None, option("P", "The confidence level. Default: 0.95.")]
 SeedOption = Annotated[int | None, option("N", "The seed of the permutations. Default: 0.")]
 

@@ -8,7 +8,6 @@ from sumsq.data.levels import Factor
 from sumsq.design.working import Design
 from sumsq.formula.terms import members
 from sumsq.notes import Note
-from sumsq.summary.cells import find_cells
 from sumsq.words import counted, label, listing
 
 
@@ -19,8 +18,7 @@ def empty_cell_notes(design: Design) -> Iterator[Note]:
     crossed = {m for m in crossed if not any(layout.companions(at) for at in members(m))}
     for mask in sorted(m for m in crossed if not any(m & other == m != other for other in crossed)):
         factors = [design.factors[at] for at in members(mask)]
-        codes, sizes = [design.cell_codes[at] for at in members(mask)], list(map(len, factors))
-        cells = find_cells(codes, sizes, len(design.dataset.summary))
+        cells, sizes = design.grouped(members(mask)), list(map(len, factors))
         if empty := int(np.prod(sizes)) - len(cells):
             names = (cell_levels(factors, cell) for cell in cells.absent(sizes))
             yield Note(

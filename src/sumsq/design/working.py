@@ -5,7 +5,7 @@ same code encodes real rows, new rows, and the summary's stand-ins for the rows.
 root mean square near 1, which lets rank and estimability be judged with fixed tolerances.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from math import prod, sqrt
@@ -23,7 +23,7 @@ from sumsq.formula.evaluate import Values
 from sumsq.formula.terms import Terms, holds, mask_of, members, term_label
 from sumsq.formula.variables import Variable
 from sumsq.notes import as_parts
-from sumsq.summary.cells import find_cells
+from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.dataset import Dataset
 from sumsq.words import quoted
 
@@ -70,6 +70,13 @@ class Design:
     def cell_codes(self) -> dict[int, Ints]:
         """Each factor's level in each of the dataset's cells."""
         return {at: self.dataset.level_codes(place) for at, place in self.places.items()}
+
+    def grouped(self, factors: Iterable[int], codes: Mapping[int, Ints] | None = None) -> Cells:
+        """The dataset's cells grouped by some of the factors, or other rows with these `codes`."""
+        codes, chosen = self.cell_codes if codes is None else codes, list(factors)
+        rows = len(next(iter(codes.values()), self.dataset.summary))
+        sizes = [len(self.factors[at]) for at in chosen]
+        return find_cells([codes[at] for at in chosen], sizes, rows)
 
     def encode(
         self,
@@ -236,9 +243,7 @@ class Design:
 
     def _parent_codes(self, at: int, parents: list[int]) -> Ints | None:
         """The one combination of `parents` that each level lies in, if there is just one."""
-        sizes = [len(self.factors[each]) for each in parents]
-        codes = self.cell_codes[at]
-        combination = find_cells([self.cell_codes[each] for each in parents], sizes, len(codes)).of
+        codes, combination = self.cell_codes[at], self.grouped(parents).of
         parent = np.empty(len(self.factors[at]), np.intp)
         parent[codes] = combination
         return parent if (parent[codes] == combination).all() else None

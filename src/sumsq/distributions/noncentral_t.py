@@ -5,13 +5,13 @@ quantiles of tS - Z. Its distribution is an average, over whichever of the two v
 other's, and that average is of a smooth function at any t.
 """
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from sumsq.arrays import Floats
-from sumsq.distributions.numerics import BELOW_ONE, decreasing_root, in_bulk
+from sumsq.distributions.numerics import BELOW_ONE, decreasing_root, gauss_rule, in_bulk
 
 _NODES = 24
 # Past this many df, S is 1 for any t that data can give.
@@ -33,16 +33,9 @@ def noncentrality_limits(t: Floats, df: float, level: float) -> tuple[Floats, Fl
     return low, high
 
 
-@cache
-def _normal_rule() -> tuple[Floats, Floats]:
-    """Gauss-Hermite nodes and weights, from the eigenvectors of the three-term recurrence."""
-    nodes, vectors = np.linalg.eigh(np.diag(np.sqrt(np.arange(1, _NODES)), -1))
-    return nodes, vectors[0] ** 2
-
-
 def _lower_limit(df: float, tail: float, angle: Floats) -> Floats:
     """The quantile of tS - Z that has `tail` below it, in SDs from t."""
-    (z, weights), sd = _normal_rule(), np.cosh(angle)[:, None]
+    (z, weights), sd = gauss_rule("normal", _NODES), np.cosh(angle)[:, None]
     t = (2 * df) ** 0.5 * np.sinh(angle)[:, None]
     scales = np.sqrt(special.chdtri(df, np.minimum(special.ndtr(-z), BELOW_ONE)) / df)
     wide = np.abs(t[:, 0]) > (2 * df) ** 0.5

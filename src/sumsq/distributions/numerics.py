@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
@@ -93,16 +94,17 @@ def in_bulk(function: Function, x: Floats, tolerance: float) -> Floats:
 
 
 @cache
-def _gauss_legendre_panel() -> tuple[Floats, Floats]:
-    """The rule on [0, 1], from the eigenvectors of the three-term recurrence."""
-    degrees = np.arange(1, _ORDER)
-    nodes, vectors = np.linalg.eigh(np.diag(degrees / np.sqrt(4 * degrees**2 - 1), -1))
-    return (nodes + 1) / 2, vectors[0] ** 2
+def gauss_rule(density: Literal["normal", "uniform"], order: int) -> tuple[Floats, Floats]:
+    """Nodes and weights for a mean, from the eigenvectors of the three-term recurrence."""
+    degrees = np.arange(1, order)
+    steps = np.sqrt(degrees) if density == "normal" else degrees / np.sqrt(4 * degrees**2 - 1)
+    nodes, vectors = np.linalg.eigh(np.diag(steps, -1))
+    return nodes if density == "normal" else (nodes + 1) / 2, vectors[0] ** 2
 
 
 def gauss_legendre(panels: int) -> tuple[Floats, Floats]:
     """Nodes and weights on [0, 1], with a Gauss-Legendre rule on each of `panels` equal parts."""
-    nodes, weights = _gauss_legendre_panel()
+    nodes, weights = gauss_rule("uniform", _ORDER)
     return (np.arange(panels)[:, None] + nodes).ravel() / panels, np.tile(weights, panels) / panels
 
 

@@ -10,7 +10,7 @@ from sumsq.arrays import Floats, Ints
 from sumsq.design.working import Design
 from sumsq.explain.wording import short
 from sumsq.formula.terms import members
-from sumsq.summary.cells import Cells, find_cells
+from sumsq.summary.cells import Cells
 from sumsq.words import label
 
 _MOST_CELLS = 100
@@ -31,8 +31,7 @@ class DesignCells:
 
     @classmethod
     def of(cls, design: Design) -> "DesignCells":
-        codes, sizes = design.cell_codes.values(), map(len, design.factors.values())
-        return cls(design, find_cells(list(codes), list(sizes), len(design.dataset.summary)))
+        return cls(design, design.grouped(design.factors))
 
     def __len__(self) -> int:
         return len(self.groups)
@@ -82,8 +81,7 @@ def _by_level(cells: DesignCells, term: int, weights: Floats) -> Floats | None:
     """Equivalent rows, each of which sets one later level of the term against the first ones."""
     design, weights = cells.design, weights / np.abs(weights).max(axis=1, keepdims=True)
     codes = dict(zip(design.factors, cells.groups.codes, strict=True))
-    sizes = [len(design.factors[at]) for at in members(term)]
-    totals = find_cells([codes[at] for at in members(term)], sizes, len(cells)).sum(weights)
+    totals = design.grouped(members(term), codes).sum(weights)
     backwards = totals[:, ::-1]
     pivots = independent_columns(backwards, np.full(totals.shape[1], _PIVOT))[0][::-1]
     if len(pivots) < len(weights):

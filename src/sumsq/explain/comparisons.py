@@ -14,14 +14,13 @@ from sumsq.design.solve import response_means
 from sumsq.errors import LimitError
 from sumsq.explain.wording import written
 from sumsq.formula.terms import Term, term_label
+from sumsq.inference.testing import drop
 from sumsq.seam.capabilities import IndependentRows
 
 # Multiplications in one refit, beyond which it would keep the reader waiting.
 _MOST_WORK = 1e9
 # The share of a residual SS that rounding may have changed.
 _ROUNDING = 1e-9
-# Two fits of one model give residual SS that differ by less than this share.
-_ARITHMETIC = 1e-13
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ class Comparer:
 
     def _between(self, formulas: tuple[tuple[Term, ...], tuple[Term, ...]]) -> ModelComparison:
         smaller, larger = map(self._fitted, formulas)
-        ss = smaller.ss - larger.ss if smaller.ss - larger.ss > _ARITHMETIC * smaller.ss else 0.0
+        ss = drop(smaller.ss, larger.ss)
         return ModelComparison(smaller, larger, self._fitted(self._terms), ss, self.model.dataset.n)
 
     @cached_property

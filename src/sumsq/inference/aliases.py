@@ -11,7 +11,6 @@ from sumsq.design.two_level import likely_runs
 from sumsq.design.working import Design
 from sumsq.formula.terms import mask_of
 from sumsq.notes import Note
-from sumsq.summary.cells import find_cells
 from sumsq.words import listing
 
 _MOST_TERMS, _MOST_ALIASES = 8, 3
@@ -64,10 +63,6 @@ def _squares(design: Design) -> Iterator[tuple[int, int]]:
     if cells > limits.SCREENED_RUNS or comb(len(several), 3) > limits.ALIAS_SEARCH:
         return
 
-    def count(*chosen: int) -> int:
-        codes, sizes = [design.cell_codes[at] for at in chosen], [len(factors[a]) for a in chosen]
-        return len(find_cells(codes, sizes, cells))
-
     def orthogonal(first: int, second: int) -> bool:
         pairs = design.cell_codes[first] * len(factors[second]) + design.cell_codes[second]
         size = len(factors[first]) * len(factors[second])
@@ -78,5 +73,6 @@ def _squares(design: Design) -> Iterator[tuple[int, int]]:
         if crossed.issuperset(combinations(three, 2)):
             for at in three:
                 others = [each for each in three if each != at]
-                if mask_of([at]) in design.layout.terms and count(*three) == count(*others):
+                decided = len(design.grouped(three)) == len(design.grouped(others))
+                if decided and mask_of([at]) in design.layout.terms:
                     yield mask_of([at]), mask_of(others)

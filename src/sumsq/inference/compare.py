@@ -14,7 +14,7 @@ from sumsq.inference.model_changes import distinction, improvements
 from sumsq.inference.same_rows import formula_name, require_same_rows
 from sumsq.inference.summaries import information, stats_table
 from sumsq.inference.terms import require_error_df, term_tests
-from sumsq.inference.testing import f_columns, f_test, functions_of, joint
+from sumsq.inference.testing import drop, f_columns, f_test, functions_of, joint
 from sumsq.notes import Note, Verb
 from sumsq.seam.capabilities import (
     IndependentRows,
@@ -29,8 +29,6 @@ from sumsq.tables.content import NO_METHOD
 
 # Two statements of one hypothesis give the same F to this relative error.
 _SAME_F = 1e-8
-# A drop in the residual SS below this share of it is rounding in the subtraction.
-_NO_DROP = 1e-14
 
 
 def comparison_table(models: Sequence[Model]) -> Table:
@@ -74,8 +72,8 @@ def _by_f(models: Sequence[IndependentRows]) -> Table:
     require_error_df(models[-1])
     estimates, tests, own, partial = largest.estimates, [], [], []
     for small, large in pairwise(models):
-        df, ss = large.rank - small.rank, small.ss_error - large.ss_error
-        ss = ss if df and ss > _NO_DROP * small.ss_error else 0.0
+        df = large.rank - small.rank
+        ss = drop(small.ss_error, large.ss_error) if df else 0.0
         tests.append(f_test(estimates, ss, df, estimates.rule.joint(estimates.root)))
         own.append(f_test(large.estimates, ss, df, large.estimates.rule.joint(estimates.root)))
         partial.append(ss / small.ss_error if small.ss_error else np.nan)

@@ -12,7 +12,7 @@ import numpy as np
 from sumsq import limits
 from sumsq.arrays import Bools, Floats, Ints
 from sumsq.data.levels import Factor, Level
-from sumsq.design.grid import Combinations, ReferenceGrid, Weighting, make_grid
+from sumsq.design.grid import ReferenceGrid, Weighting, make_grid
 from sumsq.design.reference import require_finite
 from sumsq.design.solve import response_means
 from sumsq.design.working import Design
@@ -262,17 +262,15 @@ def make_margins(
 
 def _uneven_notes(grid: ReferenceGrid) -> Iterator[Note]:
     """Say which averaged factors do not have the same levels in every row."""
-    factors = grid.design.factors
-
-    def count(part: Combinations, chosen: Sequence[int]) -> int:
-        codes, sizes = [part.codes[at] for at in chosen], [len(factors[at]) for at in chosen]
-        return len(find_cells(codes, sizes, len(part)))
-
+    design = grid.design
     for part in grid.parts:
         shown = [at for at in grid.shown if at in part.codes]
         averaged = [at for at in part.codes if at not in shown]
-        if count(part, [*shown, *averaged]) < count(part, shown) * count(part, averaged):
-            names = listing(grid.design.dataset.labels(factors[at].name) for at in averaged)
+        if not (shown and averaged):
+            continue
+        both, rows, others = (design.grouped(f, part.codes) for f in (part.codes, shown, averaged))
+        if len(both) < len(rows) * len(others):
+            names = listing(design.dataset.labels(design.factors[at].name) for at in averaged)
             yield Note(
                 "grid",
                 f"Different rows average over different levels of {names}, so a difference "

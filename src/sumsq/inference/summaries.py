@@ -11,7 +11,6 @@ from sumsq.inference.hypotheses import omnibus
 from sumsq.inference.testing import functions_of, joint
 from sumsq.notes import Note
 from sumsq.seam.capabilities import FitStatistics, Measured, Medians, SumsOfSquares
-from sumsq.seam.estimates import Test
 from sumsq.seam.model import Model
 from sumsq.summary.reduce import regroup
 from sumsq.tables import Method, Table
@@ -77,12 +76,7 @@ def wald_statistics(model: Model) -> dict[str, float]:
     constant = np.eye(1, design.width).ravel() if design.layout.constant else None
     test = joint(functions_of(estimates, omnibus(estimates, constant)))
     rank = design.width - estimates.null.shape[1]
-    return {"rank": rank, "df_model": test.df, "df_error": test.df_error} | overall_f(test)
-
-
-def overall_f(test: Test) -> dict[str, float]:
-    """The columns `f` and `p`."""
-    return {"f": test.f, "p": test.p}
+    return {"rank": rank, "df_model": test.df, "df_error": test.df_error, "f": test.f, "p": test.p}
 
 
 def decomposition(

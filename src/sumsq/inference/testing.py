@@ -21,6 +21,8 @@ _VANISHING = 1e-9
 _REPEATED = 1e-10
 # Functions that touch less than this share of the coefficients read only those rows of the root.
 _SPARSE = 0.05
+# Two fits of one model give residual SS that differ by less than this share.
+_NO_DROP = 1e-13
 
 NO_VARIANCE = Note(
     "empty",
@@ -138,6 +140,11 @@ def f_test(estimates: Estimates, ss: float, df: int, below: Denominator) -> Test
     if below.ss_error is None:
         return Test(df, below.df, f, np.nan, np.nan, below.epsilon, below.box, below.divisor)
     return Test(df, below.df, f, ss, below.ss_error, below.epsilon)
+
+
+def drop(smaller: float, larger: float) -> float:
+    """What a larger model takes off a smaller one's residual SS, unless that is only rounding."""
+    return smaller - larger if smaller - larger > _NO_DROP * smaller else 0.0
 
 
 def box_notes(tests: Mapping[str, Test]) -> list[Note]:

@@ -9,8 +9,6 @@ from sumsq.document.blocks import Block, Callout, Picture, Section
 from sumsq.document.inline import Span
 from sumsq.inference.check_statistics import lack_of_fit
 from sumsq.inference.effects import FactorialEffects, effects_table, screening
-from sumsq.inference.letter_table import LetterTable
-from sumsq.inference.margins import Margins
 from sumsq.inference.surface import is_curved, optimum_table
 from sumsq.inference.terms import has_no_error
 from sumsq.plots.effects import EffectsKind, plot_effects
@@ -117,15 +115,6 @@ def optimum_findings(optimum: Result | None) -> Iterator[Block]:
         sentence = apa_sentences(content_of(optimum.with_notes([])))[0]
         doubts = [note.fact for note in content_of(optimum).notes if note.severity == "caution"]
         yield Callout("finding", [(Span("bold", "Stationary point. "), sentence), *doubts])
-
-
-def ranked_means(margins: Margins | None) -> Result | None:
-    """A trial's table of three or more means, in order, with their letters, SED and LSD."""
-    if margins is None or margins.slope or max(map(len, margins.families)) < 3:
-        return None
-    return attempt(
-        "The ranking", LetterTable, margins, ALPHA, margins.pairs_adjustment, ranked=True
-    )
 
 
 def with_lack_of_fit(model: Model, anova: Table) -> Table:

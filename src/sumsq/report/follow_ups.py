@@ -7,7 +7,7 @@ Where two covariates interact, the first one's slope is tested at some values of
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from math import comb, prod
 
 from sumsq.data.levels import Factor
@@ -16,6 +16,7 @@ from sumsq.formula.syntax import names_in
 from sumsq.inference import contrasts
 from sumsq.inference.contrast_tests import contrast_table
 from sumsq.inference.covariates import typical_values
+from sumsq.inference.letter_table import LetterTable
 from sumsq.inference.margins import Margins, make_margins
 from sumsq.inference.means import means_table, simple_effects_table, tests_table
 from sumsq.inference.moderation import Regions, find_regions
@@ -62,6 +63,17 @@ class FollowUp:
     pairs: Result | None = None
     trends: Result | None = None
     regions: Regions | Missing | None = None
+
+    @cached_property
+    def ranked(self) -> Result | None:
+        """A trial's table of three or more means, in order, with their letters, SED and LSD."""
+        margins = self.margins
+        if margins is None or margins.slope or not margins.model.dataset.blocks:
+            return None
+        if self.question.repeats_means or max(map(len, margins.families)) < 3:
+            return None
+        method = margins.pairs_adjustment
+        return attempt("The ranking", LetterTable, margins, ALPHA, method, ranked=True)
 
 
 def questions(effects: Sequence[Effect]) -> list[FollowUpQuestion]:

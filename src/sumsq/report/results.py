@@ -57,9 +57,8 @@ def main_follow_up(analysis: Analysis) -> Iterator[Block]:
             yield shown(analysis.coefficients, said)
         return
     first = analysis.follow_ups[0]
-    ranked = experiments.ranked_means(first.margins) if analysis.spec.blocks else None
-    for table in (first.pairs, ranked, first.means):
-        if isinstance(table, Table) and (len(table) <= _MOST_MAIN_ROWS or table is ranked):
+    for table in (first.pairs, first.ranked, first.means):
+        if isinstance(table, Table) and (len(table) <= _MOST_MAIN_ROWS or table is first.ranked):
             if caution := analysis.interaction_caution(first.question.effect):
                 yield Callout("caution", [caution])
             # Cohen's d and its interval are left to the appendix.
@@ -144,9 +143,8 @@ def _follow_up(analysis: Analysis, follow_up: FollowUp) -> Iterator[Block]:
         said = (*said, *content_of(follow_up.means).notes)
     for table in (follow_up.simple_effects, follow_up.pairs):
         yield from [] if table is None else [shown(table, said)]
-    if analysis.spec.blocks and not question.repeats_means:
-        ranked = experiments.ranked_means(follow_up.margins)
-        yield from [] if ranked is None else [shown(ranked, said, whole=True)]
+    if follow_up.ranked is not None:
+        yield shown(follow_up.ranked, said, whole=True)
     if follow_up.trends is not None and question.factor:
         yield (
             f"The trends take the levels of {analysis.labels(question.factor.name)} as points on "

@@ -44,7 +44,7 @@ def anova(
         option("COLUMNS", "These, a pattern such as 'gene*', or each row of a file."),
     ] = None,
     moderated: Annotated[
-        bool, option(None, "Shrink each outcome's variance towards the others'.", "--moderated")
+        bool, option(None, "Shrink each outcome's variance towards the others'.")
     ] = False,
     pairs: Annotated[
         str | None, option("FACTOR", "For each outcome, compare every pair of these levels.")

@@ -8,7 +8,7 @@ from sumsq.cli.streams import show, tell
 
 def app(
     file: Annotated[str | None, argument("FILE", "Data or a .sumsq file to start with.")] = None,
-    no_browser: Annotated[bool, option(None, "Only print the address.", "--no-browser")] = False,
+    no_browser: Annotated[bool, option(None, "Only print the address.")] = False,
     port: Annotated[int, option("N", "The port to listen on. Default: any free one.")] = 0,
 ) -> None:
     """Do the whole analysis in a browser, with no code.

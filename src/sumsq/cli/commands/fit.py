@@ -58,7 +58,7 @@ def fit(
         str | None, option("NAME", "For --predict: confidence (default) or prediction.")
     ] = None,
     no_random: Annotated[
-        bool, option(None, "For --predict: leave out the random effects.", "--no-random")
+        bool, option(None, "For --predict: leave out the random effects.")
     ] = False,
     kind: Annotated[
         str | None,
@@ -72,9 +72,7 @@ def fit(
     at: Annotated[
         list[str] | None, option("NAME=LIST", "For --plot: a moderator's values, a line for each.")
     ] = None,
-    standardized: Annotated[
-        bool, option(None, "Add standardised coefficients.", "--standardized")
-    ] = False,
+    standardized: Annotated[bool, option(None, "Add standardised coefficients.")] = False,
     level: LevelOption = None,
     type: TypeOption = None,
     observed: Annotated[

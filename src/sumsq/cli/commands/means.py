@@ -41,25 +41,21 @@ class Comparisons:
         list[str] | None,
         _compare("WEIGHTS", "Such as 'drug: placebo=-1,low=1/2,high=1/2'. Repeat it for more."),
     ] = None
-    trend: Annotated[bool, _compare(None, "Polynomial trends.", "--trend")] = False
-    interaction: Annotated[
-        bool, _compare(None, "Differences of differences, for two factors.", "--interaction")
-    ] = False
-    letters: Annotated[
-        bool, _compare(None, "The means, with a shared letter where not different.", "--letters")
-    ] = False
-    test: Annotated[bool, _compare(None, "Each mean or slope against --null, or 0.", "--test")] = (
+    trend: Annotated[bool, _compare(None, "Polynomial trends.")] = False
+    interaction: Annotated[bool, _compare(None, "Differences of differences, for two factors.")] = (
         False
     )
+    letters: Annotated[
+        bool, _compare(None, "The means, with a shared letter where not different.")
+    ] = False
+    test: Annotated[bool, _compare(None, "Each mean or slope against --null, or 0.")] = False
     johnson_neyman: Annotated[
         str | None, _compare("MODERATOR", "Where --slope, or a two-level FACTOR, is significant.")
     ] = None
     only: Annotated[
         list[str] | None, _compare("A,B", "For --pairs: one pair of the family. Repeat it.")
     ] = None
-    relative: Annotated[
-        bool, _compare(None, "For --versus: lifts, first / second - 1.", "--relative")
-    ] = False
+    relative: Annotated[bool, _compare(None, "For --versus: lifts, first / second - 1.")] = False
     null: Annotated[float | None, _compare("NUMBER", "The value to test against.")] = None
     alternative: Annotated[
         str | None, _compare("SIDE", "greater or less, for one-sided tests.")
@@ -67,7 +63,7 @@ class Comparisons:
     equivalence: Annotated[
         str | None, _compare("LOW,HIGH", "The bounds for two one-sided tests.")
     ] = None
-    sort: Annotated[bool, _compare(None, "For --letters: rank the means.", "--sort")] = False
+    sort: Annotated[bool, _compare(None, "For --letters: rank the means.")] = False
     adjust: Annotated[
         str | None,
         _compare(
@@ -149,7 +145,7 @@ def means(
     ] = None,
     slope: Annotated[str | None, option("COLUMN", "Slopes in this covariate, not means.")] = None,
     simple_effects: Annotated[
-        bool, _compare(None, "An F test of FACTOR in each level of --by.", "--simple-effects")
+        bool, _compare(None, "An F test of FACTOR in each level of --by.")
     ] = False,
 ) -> None:
     """Estimate means or slopes, and compare them.

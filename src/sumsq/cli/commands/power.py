@@ -22,7 +22,7 @@ def power(
     hints: Annotated[dict[str, object], Settings(("reading", "stacking"))],
     file: Annotated[str | None, argument("FILE", "One assumed mean for each cell.")] = None,
     formula: Annotated[str | None, argument("FORMULA", "Such as 'mean ~ a * b'.")] = None,
-    n: Annotated[int | None, option("TOTAL", "The number of subjects.", "--n")] = None,
+    n: Annotated[int | None, option("TOTAL", "The number of subjects.")] = None,
     power: Annotated[float | None, option("P", "The chance of a significant result.")] = None,
     alpha: Annotated[float | None, option("P", "The significance level. Default: 0.05.")] = None,
     sd: Annotated[
@@ -41,7 +41,7 @@ def power(
     labels: Annotated[
         list[str] | None, option("NAME=TEXT", "What sentences call a factor.", section=_MEANS)
     ] = None,
-    f: Annotated[float | None, option("SIZE", "The term's f.", "--f", section=_COHEN)] = None,
+    f: Annotated[float | None, option("SIZE", "The term's f.", section=_COHEN)] = None,
     df: Annotated[int | None, option("N", "The term's df.", section=_COHEN)] = None,
     cells: Annotated[int | None, option("N", "The cells in the design.", section=_COHEN)] = None,
 ) -> None:

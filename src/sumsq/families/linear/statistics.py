@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sumsq.inference.hypotheses import omnibus
-from sumsq.inference.summaries import decomposition, information, overall_f
+from sumsq.inference.summaries import decomposition, information
 from sumsq.inference.testing import box_notes, f_test, functions_of, joint
 from sumsq.notes import Note
 from sumsq.seam.estimates import Test
@@ -33,7 +33,8 @@ def linear_statistics(model: "LinearModel") -> tuple[dict[str, float], list[Note
     if fit.constant is None:
         uncentred = "R² and the total SS are uncentred: they are taken about zero"
         notes.append(Note("method", f"The model has no constant, so {uncentred}."))
-    found |= {"rank": fit.rank, "df_model": df, "sigma": classical.variance**0.5, **overall_f(test)}
+    found |= {"rank": fit.rank, "df_model": df, "sigma": classical.variance**0.5}
+    found |= {"f": test.f, "p": test.p}
     found["df_error"] = fit.df_error if np.isnan(test.df_error) else test.df_error
     if test.box:
         found |= {"df_model": df * test.epsilon, "df_error": test.df_error * test.epsilon}

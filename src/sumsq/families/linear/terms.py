@@ -12,15 +12,13 @@ from sumsq.families.linear import welch
 from sumsq.families.linear.least_squares import LeastSquares
 from sumsq.inference.hypotheses import term_hypotheses
 from sumsq.inference.terms import wald_tests
-from sumsq.inference.testing import f_test
+from sumsq.inference.testing import drop, f_test
 from sumsq.notes import Note, Option
 from sumsq.seam.estimates import Stratum, TermTest, Test
 from sumsq.seam.spec import Vcov
 from sumsq.threads import in_order
 from sumsq.words import listing, quoted
 
-# Two fits of one model give residual SS that differ by less than this share.
-_ARITHMETIC = 1e-13
 # A sandwich with no small-sample df rejects too often for a term with more df than this, unless
 # the error has so many df for each of them.
 _MOST_DF, _ERROR_DF_EACH = 4, 5
@@ -52,8 +50,7 @@ def linear_term_tests(
 
 
 def _gain(smaller: LeastSquares, larger: LeastSquares) -> tuple[float, int]:
-    ss = smaller.ss_error - larger.ss_error
-    return ss if ss > _ARITHMETIC * smaller.ss_error else 0.0, larger.rank - smaller.rank
+    return drop(smaller.ss_error, larger.ss_error), larger.rank - smaller.rank
 
 
 def _sequential(
