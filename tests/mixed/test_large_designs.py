@@ -8,7 +8,7 @@ from pytest import approx
 
 import sumsq as sq
 from sumsq.families.mixed.derivatives import differentiate
-from sumsq.families.mixed.system import each_times, factorise_at
+from sumsq.families.mixed.system import factorise_at
 
 
 def sample(rows, **levels):
@@ -34,16 +34,16 @@ def test_traces_keep_their_digits_at_any_variance(random, levels, sd):
     system = sq.fit(f"y ~ 1 + {random}", data)._model.optimum.system
     roots = [np.tril(np.ones((each.width, each.width))) for each in system.groupings]
     roots[1][:, -1] *= sd
-    v, slopes = np.eye(len(data)), []
-    for each, root in zip(system.groupings, roots, strict=True):
+    at, v, slopes = factorise_at(system, roots), np.eye(len(data)), []
+    for each, root, axes in zip(system.groupings, roots, at.axes, strict=True):
         member = indicators(*(data[name] for name in each.label.split(":")))
         own = np.c_[np.ones(len(data)), data["x"]][:, : each.width] @ each.transform
         same = member @ member.T
         v += same * (own @ root @ root.T @ own.T)
-        slopes += [same * (own @ unit @ own.T) for unit in each.units]
+        slopes += [same * (own @ axes @ unit @ axes.T @ own.T) for unit in each.pattern.units]
     turned = np.linalg.inv(v) @ np.array(slopes)
     pairs = np.einsum("iab,jba->ij", turned, turned, optimize=True)
-    found, scale = differentiate(factorise_at(system, roots)), np.sqrt(pairs.diagonal())
+    found, scale = differentiate(at), np.sqrt(pairs.diagonal())
     assert found.traces / scale == approx(turned.trace(axis1=1, axis2=2) / scale, abs=1e-6)
     assert found.pairs / scale / scale[:, None] == approx(pairs / scale / scale[:, None], abs=1e-6)
 
@@ -73,6 +73,9 @@ def test_a_wide_design_gives_what_its_columns_written_out_give(formula, monkeypa
     assert answers() == approx(written_out, rel=1e-6, nan_ok=True)
 
 
-def test_a_long_stack_of_products():
-    blocks, others = np.random.default_rng(0).normal(size=(2, 500, 3, 3))
-    assert each_times(blocks, others[:, :, :2]) == approx(blocks @ others[:, :, :2])
+@pytest.mark.parametrize("seed", range(4))
+def test_df_keep_their_digits_beside_a_huge_variance_with_a_correlation_of_one(seed):
+    data, rng = sample(400, g=20, h=2), np.random.default_rng(seed)
+    data = data.with_columns(y=noise(data, rng) + 1e4 * noise(data, rng, "g") * (1 + data["x"]))
+    df = [sq.fit("y ~ x + h + (x | g)", rows).coef()["df"] for rows in (data, data.reverse())]
+    assert df[0] == approx(df[1], rel=1e-5)

@@ -25,6 +25,14 @@ def hotelling(data, subjects, times):
     return t2 * df / (subjects - 1) / (times - 1), df
 
 
+def test_rounding_does_not_decide_the_scale_at_two_df():
+    for seed in range(60):
+        data = profiles(5, 4, seed)
+        fit = sq.fit("y ~ t + (t | id)", data, ddf="kenward-roger")
+        if not fit._model.singular:
+            assert fit.anova()["f"][0] == approx(hotelling(data, 5, 4)[0], rel=1e-3)
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("ddf", ["kenward-roger", "satterthwaite"])
 @pytest.mark.parametrize(("subjects", "times"), [(4, 3), (5, 3), (6, 3), (5, 4), (7, 4), (9, 4)])

@@ -14,7 +14,7 @@ from sumsq.arrays import Floats
 from sumsq.families.gls.system import PanelData, PanelDerivatives, Whitened, differentiate, whiten
 from sumsq.families.likelihood.newton import FLAT, Chart, descend, lowest
 from sumsq.families.likelihood.profile import IDENTIFIED
-from sumsq.families.likelihood.stacks import combined
+from sumsq.families.likelihood.stacks import combined, eigen
 from sumsq.progress import Progress
 
 # With fewer rows than this for each parameter, the deviance can have several minima.
@@ -35,7 +35,7 @@ def optimise(panel: PanelData, reml: bool) -> tuple[PanelDerivatives, Chart[Whit
 
 def _is_proper(derivatives: PanelDerivatives, chart: Chart[Whitened]) -> bool:
     """On the edge, the deviance levels off once the fixed terms fit some combination exactly."""
-    curved = bool((np.linalg.eigvalsh(chart.hessian) > FLAT).all())
+    curved = bool((eigen(chart.hessian)[0] > FLAT).all())
     return curved and derivatives.least_informed()[0] > IDENTIFIED
 
 

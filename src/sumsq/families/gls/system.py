@@ -17,7 +17,7 @@ from sumsq.arrays import Bools, Floats
 from sumsq.families.gls.patterns import PatternBatch
 from sumsq.families.gls.structures import Structure
 from sumsq.families.likelihood.profile import Derivatives, Profile, cholesky_factor
-from sumsq.families.likelihood.stacks import combined, flat
+from sumsq.families.likelihood.stacks import between, combined, flat
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,21 +112,9 @@ def whiten(panel: PanelData, theta: Floats) -> Whitened | None:
 
 @dataclass(frozen=True, eq=False)
 class PanelDerivatives(Derivatives[Whitened]):
-    """`doubles` are the two reductions of `double`.
+    """For each level, `sums` has the sum of A over its subjects, and of UU' over X and over y."""
 
-    For each level, `sums` has the sum of A over its subjects, and of UU' over X and over y.
-    """
-
-    doubles: Floats
     sums: Floats
-
-    @property
-    def fixed_double(self) -> Floats:
-        return np.asarray(self.doubles[0])
-
-    @property
-    def residual_double(self) -> Floats:
-        return np.asarray(self.doubles[1])
 
     def weighted_double(self, weights: Floats) -> Floats:
         total = np.zeros((self.at.rank, self.at.rank))
@@ -161,7 +149,7 @@ def differentiate(at: Whitened) -> PanelDerivatives:
         traces[place] += flat(slopes) @ flat(counted.sum(axis=0))
         squares[:, place, place] += _paired(slopes, inverse, partners)
         forms[place] += _forms(slopes, u)
-    return PanelDerivatives(at, traces, squares[0], forms, squares[1:], sums)
+    return PanelDerivatives(at, traces, squares[0], forms, squares[1], squares[2], sums)
 
 
 def _summed(left: Floats, right: Floats) -> Floats:
@@ -189,18 +177,11 @@ def _paired(slopes: Floats, left: Floats, rights: Floats) -> Floats:
     if len(slopes) <= len(slopes[0]):
         turned = [(left @ each @ rights).sum(axis=1) for each in slopes]
         return flat(slopes) @ flat(np.array(turned)).transpose(1, 2, 0)
-    return np.array([flat(slopes) @ _between(left, each) @ flat(slopes).T for each in rights])
+    return np.array([flat(slopes) @ between(left, each) @ flat(slopes).T for each in rights])
 
 
 def _sandwiched(first: Floats, second: Floats, middle: Floats) -> Floats:
     """For each pattern, the sum over i of first[i] `middle` second[i]."""
     if len(first) <= len(first[0]):
         return np.asarray(sum(a @ middle @ b for a, b in zip(first, second, strict=True)))
-    return (flat(middle) @ _between(first, second)).reshape(middle.shape)
-
-
-def _between(left: Floats, right: Floats) -> Floats:
-    """What takes a flat M to the sum of `left` M `right` over their stacks, all being symmetric."""
-    visits = left.shape[1]
-    products = (flat(left).T @ flat(right)).reshape([visits] * 4)
-    return products.swapaxes(1, 2).reshape(visits**2, visits**2)
+    return (flat(middle) @ between(first, second)).reshape(middle.shape)

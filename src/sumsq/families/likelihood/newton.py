@@ -9,6 +9,7 @@ import numpy as np
 from sumsq.algebra import EPSILON
 from sumsq.arrays import Floats
 from sumsq.families.likelihood.profile import P_co, Profile
+from sumsq.families.likelihood.stacks import eigen
 from sumsq.progress import Progress
 
 _STEPS = 150
@@ -23,6 +24,8 @@ _STALLED = 1e-5
 # Curvatures in a chart: none is taken to be less than the first, and below the second it is a
 # saddle's.
 FLAT, _DOWNWARD = 1e-9, -1e-6
+# The least step down from a saddle.
+_PUSH = 0.3
 # Deviances this close belong to one minimum.
 _SAME_MINIMUM = 1e-7
 
@@ -55,8 +58,10 @@ class Chart(Generic[P_co]):
 def lowest(ends: Iterable[tuple[D, Chart[P]] | None], reml: bool) -> tuple[D, Chart[P]] | None:
     """The first of the searches that reached the lowest minimum, if any reached one."""
     found = [end for end in ends if end is not None]
-    least = min((end[0].at.deviance(reml) for end in found), default=np.inf)
-    return next((end for end in found if end[0].at.deviance(reml) <= least + _SAME_MINIMUM), None)
+    if len(found) < 2:
+        return found[0] if found else None
+    least = min(end[0].at.deviance(reml) for end in found)
+    return next(end for end in found if end[0].at.deviance(reml) <= least + _SAME_MINIMUM)
 
 
 def descend(
@@ -69,34 +74,26 @@ def descend(
     within: float = _CONVERGED,
 ) -> tuple[D, Chart[P]] | None:
     """The minimum below a starting point, with its derivatives and chart, or None."""
-    previous = np.inf
+    previous, deviance = np.inf, derivatives.at.deviance(reml)
     for _ in range(_STEPS):
         chart = chart_at(derivatives, reml)
-        values, vectors = np.linalg.eigh(chart.hessian)
-        along = vectors.T @ chart.gradient
-        step = -along / np.maximum(np.abs(values), FLAT)
+        values, vectors = eigen(chart.hessian)
+        downhill = -chart.gradient @ vectors
+        step = downhill / np.maximum(np.abs(values), FLAT)
         # At a saddle the slope is zero, so a direction that curves down gets a push of its own.
-        down = values < _DOWNWARD
-        step[down] = np.where(along[down] > 0, -1, 1) * np.maximum(np.abs(step[down]), 0.3)
-        step = np.clip(step, -1, 1)
-        promise = np.inf if down.any() else float(-along @ step)
-        deviance = derivatives.at.deviance(reml)
-        if promise < max(within, EPSILON * abs(deviance)) or (
-            promise < _TRUSTED and promise > 0.9 * previous
-        ):
+        if saddle := np.count_nonzero(down := values < _DOWNWARD):
+            step[down] = np.where(downhill[down] < 0, -1, 1) * np.maximum(np.abs(step[down]), _PUSH)
+        step = np.minimum(np.maximum(step, -1), 1)
+        promise = np.inf if saddle else float(downhill @ step)
+        if promise < max(within, EPSILON * abs(deviance)) or 0.9 * previous < promise < _TRUSTED:
             return derivatives, chart
         ceiling = deviance + (_TRUSTED if promise < _TRUSTED else 0)
-        trial = _line_search(chart, vectors @ step, ceiling, reml)
-        if trial is None:
-            return (derivatives, chart) if float(-along @ step) < _STALLED else None
+        for halvings in range(_HALVINGS):
+            trial = chart.moved(vectors @ step * 0.5**halvings)
+            if trial and (deviance := trial.deviance(reml)) < ceiling:
+                break
+        else:
+            return (derivatives, chart) if downhill @ step < _STALLED else None
         derivatives, previous = differentiate(trial), promise
         progress.advance()
-    return None
-
-
-def _line_search(chart: Chart[P], step: Floats, ceiling: float, reml: bool) -> P | None:
-    for halvings in range(_HALVINGS):
-        trial = chart.moved(step * 0.5**halvings)
-        if trial and trial.deviance(reml) < ceiling:
-            return trial
     return None

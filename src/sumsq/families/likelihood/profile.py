@@ -7,7 +7,8 @@ optimiser, Satterthwaite and Kenward-Roger all need the same four things:
     pairs[i, j]    tr(V⁻¹Vᵢ V⁻¹Vⱼ)       double[i, j]  B'V⁻¹ Vᵢ V⁻¹ Vⱼ V⁻¹B
 
 where B is W made orthonormal under V⁻¹, so that its last column is the unit residual. `double` can
-be large, and only three reductions of it are used.
+be large, and only three reductions of it are used: its trace over X, `fixed_double`; its last
+entry, `residual_double`; and `weighted_double`.
 
 For a stack of fits, the deviance, its derivatives and the information take one more leading axis.
 """
@@ -15,13 +16,13 @@ For a stack of fits, the deviance, its derivatives and the information take one 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from sumsq.algebra import invert_triangle, triangle
 from sumsq.arrays import Floats, PerFit
-from sumsq.families.likelihood.stacks import flat
+from sumsq.families.likelihood.stacks import eigen, flat
 
 # A direction is not identified when the fixed terms leave less than this of its information.
 IDENTIFIED = 1e-7
@@ -80,16 +81,8 @@ class Derivatives(ABC, Generic[P_co]):
     traces: Floats
     pairs: Floats
     forms: Floats
-
-    @property
-    @abstractmethod
-    def fixed_double(self) -> Floats:
-        """The trace of each `double` over X."""
-
-    @property
-    @abstractmethod
-    def residual_double(self) -> Floats:
-        """The last entry of each `double`."""
+    fixed_double: Floats
+    residual_double: Floats
 
     @abstractmethod
     def weighted_double(self, weights: Floats) -> Floats:
@@ -129,13 +122,13 @@ class Derivatives(ABC, Generic[P_co]):
     def whitening(self, information: Floats) -> Floats:
         """Directions with unit `information`, starting from the least informed for its scale."""
         scale = 1 / np.sqrt(self.pairs.diagonal())
-        values, vectors = np.linalg.eigh(information * scale * scale[:, None])
+        values, vectors = eigen(information * scale * scale[:, None])
         return np.asarray(scale[:, None] * vectors / np.sqrt(np.maximum(values, _LEAST_EIGENVALUE)))
 
     def least_informed(self) -> tuple[float, Floats]:
         """The least share of a direction's information that the fixed terms leave, and that one."""
         whitening = self.whitening(self.pairs)
-        values, vectors = np.linalg.eigh(whitening.T @ self.restricted[1] @ whitening)
+        values, vectors = eigen(whitening.T @ self.restricted[1] @ whitening)
         return float(values[0]), whitening @ vectors[:, 0]
 
 
@@ -145,13 +138,10 @@ class WholeDerivatives(Derivatives[P_co]):
 
     double: Floats
 
-    @property
-    def fixed_double(self) -> Floats:
-        return np.asarray(self.double[..., :-1, :-1].trace(axis1=-2, axis2=-1))
-
-    @property
-    def residual_double(self) -> Floats:
-        return self.double[..., -1, -1]
+    @classmethod
+    def of(cls, at: Any, traces: Floats, pairs: Floats, forms: Floats, double: Floats) -> Self:
+        fixed = double[..., :-1, :-1].trace(axis1=-2, axis2=-1)
+        return cls(at, traces, pairs, forms, fixed, double[..., -1, -1], double)
 
     def weighted_double(self, weights: Floats) -> Floats:
         return np.tensordot(weights, self.double[:, :, :-1, :-1])

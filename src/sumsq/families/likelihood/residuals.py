@@ -29,12 +29,14 @@ class ResidualRows:
     def width(self) -> int:
         return self.plain.rank + 1
 
-    def w(self, rows: Ints) -> Floats:
+    def w(self, rows: Ints | slice) -> Floats:
         """The columns of [X y], as rows, for some of the rows."""
         plain = self.plain
         columns = plain.design.encode_cells(self.cells[rows], self.basis[:, rows])
-        residual = self.response[0, rows] - plain.slopes @ columns
-        return np.vstack([plain.whitener.T @ columns, residual / plain.estimates.variance**0.5])
+        w = np.empty((self.width, columns.shape[1]))
+        np.matmul(plain.whitener.T, columns, out=w[:-1])
+        w[-1] = (self.response[0, rows] - plain.slopes @ columns) / plain.estimates.variance**0.5
+        return w
 
 
 def fixed_design(dataset: Dataset) -> Design:

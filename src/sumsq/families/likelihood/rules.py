@@ -14,7 +14,7 @@ from sumsq.arrays import Floats, PerFit
 from sumsq.distributions.central import f_critical, f_tail
 from sumsq.families.likelihood.newton import FLAT, Chart
 from sumsq.families.likelihood.profile import Derivatives, Profile
-from sumsq.families.likelihood.stacks import combined
+from sumsq.families.likelihood.stacks import combined, eigen
 from sumsq.seam.estimates import Denominator
 
 # Df that agree to this relative error are one value, which is kept even if it is 2 or less.
@@ -26,6 +26,8 @@ _MOST_REJECTED = 0.06
 _FEW_DF = (2, 5), (3.5, 6.5)
 # Below 4 df, Kenward and Roger's general form is kept while it is this close to its limit.
 _NEAR_LIMIT = 0.05
+# With a numerator below this, their ratio is 0/0 to the accuracy of the estimated variances.
+_VANISHED = 1e-5
 # A hypothesis of more rows than this spends most of its time on their axes. A ratio of variances
 # above the second leaves those axes eight digits.
 _MANY_ROWS, _WELL_CONDITIONED = 200, 1e-8
@@ -91,8 +93,8 @@ def _single_df(changes: Floats, loadings: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         unit = loadings / norms(loadings)[..., None]
     spread = (np.vecdot(unit, unit) * changes[..., -1, :1, 0]) ** 2
-    for change in np.moveaxis(changes, -3, 0)[:-1]:
-        spread += np.vecdot(unit @ change, unit) ** 2
+    for at in range(changes.shape[-3] - 1):
+        spread += np.vecdot(unit @ changes[..., at, :, :], unit) ** 2
     return np.asarray(1 / spread)
 
 
@@ -139,7 +141,7 @@ def _scaled_f(changes: Floats) -> Denominator:
         df = d / b + 2 - q + g
         limit = np.array([df, d / (b * df)])
     # Below 4 df, F has no variance to match, and the ratio has a pole.
-    sound = df > 4 or np.allclose(general, limit, _NEAR_LIMIT, 0)
+    sound = df > 4 or (abs(1 - a2 / q) > _VANISHED and np.allclose(general, limit, _NEAR_LIMIT, 0))
     for found in (general, limit) if sound else (limit,):
         if np.isfinite(found).all() and found.min() > 0:
             return Denominator(*found.tolist())
@@ -208,5 +210,5 @@ def compounded(rule: KenwardRoger, inflation: Floats) -> tuple[KenwardRoger, Flo
 
 def _inverse_root(matrix: Floats) -> Floats:
     """C with C C' the inverse of `matrix` on the directions in which it curves upwards."""
-    values, vectors = np.linalg.eigh(matrix)
+    values, vectors = eigen(matrix)
     return np.asarray(vectors / np.sqrt(np.where(values > FLAT, values, np.inf))[..., None, :])

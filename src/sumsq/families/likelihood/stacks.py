@@ -1,13 +1,14 @@
 """Sums over stacks of small matrices, and the blocks of a larger one.
 
-Each step of a small fit makes hundreds of these, and NumPy's `tensordot` and SciPy's `block_diag`
-spend ten times as long on their arguments as on the work.
+Each step of a small fit makes hundreds of these, and NumPy's `tensordot` and `eigh`, and SciPy's
+`block_diag`, spend longer on their arguments than on the work.
 """
 
 from collections.abc import Iterable
 from itertools import accumulate, pairwise, starmap
 
 import numpy as np
+from scipy.linalg import lapack
 
 from sumsq.arrays import Floats
 
@@ -19,11 +20,22 @@ def spans(sizes: Iterable[int]) -> list[slice]:
 
 def block_diagonal(*blocks: Floats) -> Floats:
     """The matrix with these blocks along its diagonal."""
+    if len(blocks) == 1:
+        return blocks[0]
     rows, columns = (spans(each.shape[axis] for each in blocks) for axis in (0, 1))
     whole = np.zeros((rows[-1].stop, columns[-1].stop))
     for row, column, block in zip(rows, columns, blocks, strict=True):
         whole[row, column] = block
     return whole
+
+
+def eigen(matrix: Floats) -> tuple[Floats, Floats]:
+    """The rising eigenvalues and the eigenvectors of a symmetric matrix, from its lower half."""
+    if matrix.ndim == 2 and matrix.size:
+        values, vectors, failed = lapack.dsyevd(matrix, lower=True)
+        if not failed:
+            return values, vectors
+    return np.linalg.eigh(matrix)
 
 
 def flat(matrices: Floats) -> Floats:
@@ -35,3 +47,10 @@ def flat(matrices: Floats) -> Floats:
 def combined(weights: Floats, matrices: Floats) -> Floats:
     """The weighted sum of the matrices, for each row of `weights`."""
     return (weights @ flat(matrices)).reshape(weights.shape[:-1] + matrices.shape[1:])
+
+
+def between(left: Floats, right: Floats) -> Floats:
+    """What takes a flat M to the sum of `left` M `right` over their stacks, all being symmetric."""
+    size = left.shape[1]
+    products = (flat(left).T @ flat(right)).reshape(size, size, size, size)
+    return products.swapaxes(1, 2).reshape(size * size, size * size)

@@ -28,15 +28,15 @@ _ENOUGH_LEVELS = 3
 def variance_table(mixed: "MixedModel", level: float) -> Table:
     """Each random effect's variance and correlations, and last the residual variance."""
     surface, rows = mixed.surface(), list[dict[str, Any]]()
-    axes, directions = np.eye(surface.size), list[Floats]()
+    axes, directions = np.eye(surface.pattern.size), list[Floats]()
     for at, grouping in written_order(mixed):
         rows += _random_rows(grouping, mixed.roots[at])
-        directions.append(grouping.transform @ axes[surface.places[at]])
+        directions.append(grouping.transform @ axes[surface.pattern.places[at]])
     for (name, own), rows_with in zip(
         mixed.residual_sds.items(), mixed.residual_shares, strict=True
     ):
         rows.append({"group": "Residual", "term": name, "sd": own, "part": own**2 * rows_with})
-    directions.append(axes[surface.places[-1]])
+    directions.append(axes[surface.pattern.places[-1]])
     limits = variance_limits(surface, np.vstack(directions), -NormalDist().inv_cdf((1 - level) / 2))
     low, high = limits.T * surface.scale * mixed.unit**2
     sd, parts = (np.array([row[name] for row in rows]) for name in ("sd", "part"))
@@ -65,7 +65,7 @@ def _random_rows(grouping: Grouping, own: Floats) -> Iterator[dict[str, Any]]:
     sds, parts = np.linalg.norm(root, axis=1), np.square(own).sum(axis=1)
     with np.errstate(invalid="ignore"):
         unit = root / sds[:, None]
-    for each in grouping.correlated:
+    for each in grouping.pattern.blocks:
         for row in range(each.start, each.stop):
             found = {"term": grouping.names[row], "sd": sds[row], "part": parts[row]}
             for earlier in range(each.start, row):

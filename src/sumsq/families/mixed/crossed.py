@@ -41,10 +41,9 @@ def crossed_parts(at: Factored) -> CrossedParts:
     system, inverse = at.system, at.inverse
     first, *later = system.groupings
     lost, turned = _first_parts(at)
-    # Each root's columns are orthogonal.
-    undo = [(root / np.square(root).sum(axis=0)).T for root in at.later_roots]
-    units = [back @ each.units @ back.T for back, each in zip(undo, later, strict=True)]
-    own = spans([len(first.entries), *map(len, units)])[1:]
+    scales = [sds * sds[:, None] for sds in at.sds[1:]]
+    units = [each.pattern.units / scale for each, scale in zip(later, scales, strict=True)]
+    own = spans([len(first.pattern), *map(len, units)])[1:]
     pairs = np.zeros((own[-1].stop, own[-1].stop))
     for i, j in combinations_with_replacement(range(len(turned)), 2):
         pairs[i, j] = _dot(turned[i], turned[j].T)
@@ -59,7 +58,7 @@ def crossed_parts(at: Factored) -> CrossedParts:
         moments = _moments(part, later[k].width, later[m].width)
         pairs[own[k], own[m]] = np.einsum("iab,jcd,acbd->ij", units[k], units[m], moments)
         if k == m:
-            diagonals.append(undo[k].T @ _levels_of(part, later[k].width) @ undo[k])
+            diagonals.append(_levels_of(part, later[k].width) / scales[k])
     return CrossedParts(lost, diagonals, np.triu(pairs) + np.triu(pairs, 1).T)
 
 
@@ -67,8 +66,8 @@ def _first_parts(at: Factored) -> tuple[Floats, list[Matrix]]:
     """The blocks on the diagonal of O K O', and O'U O K for each derivative U of Ψ₁."""
     system, first, inverse = at.system, at.system.groupings[0], at.inverse
     q, size = first.width, system.pieces.size
-    overlap = by_group(at.r.swapaxes(1, 2), at.z) @ at.later_root
-    lost, turned = np.empty((len(first), q, q)), [0.0] * len(first.entries)
+    overlap = by_group(at.r.T.mT, at.z) @ at.later_root
+    lost, turned = np.empty((len(first), q, q)), [0.0] * len(first.pattern)
     # With few entries in O it is quicker to multiply by O K than by K.
     scattered = not isinstance(overlap, np.ndarray) and _SPARSE_COST * overlap.nnz < size**2
     step = len(first) if system.pieces.sparse else max(_PIECE_ENTRIES // size, size // 4) // q + 1
@@ -78,13 +77,13 @@ def _first_parts(at: Factored) -> tuple[Floats, list[Matrix]]:
         left, right = _by_effect(part, q), _by_effect(weighted, q)
         for row, column in product(range(q), repeat=2):
             lost[start : start + step, row, column] = (left[row] * right[column]).sum(axis=1)
-        for index, entry in enumerate(first.entries if scattered else ()):
+        for index, entry in enumerate(first.pattern.entries if scattered else ()):
             for row, column in {entry, entry[::-1]}:
                 turned[index] += left[row].T @ right[column]
     if scattered:
         return lost, turned
     whole = _by_effect(overlap, q)
-    grams = ((i == j, system.square(whole[i].T @ whole[j])) for i, j in first.entries)
+    grams = ((i == j, system.square(whole[i].T @ whole[j])) for i, j in first.pattern.entries)
     return lost, [(gram if square else gram + gram.T) @ inverse for square, gram in grams]
 
 

@@ -9,12 +9,14 @@ from sumsq.arrays import Floats, Ints
 from sumsq.design.pieces import Matrix, Pieces, assemble, dense, find_pieces
 from sumsq.design.wide import wide_rows
 from sumsq.families.likelihood.residuals import ResidualRows
-from sumsq.families.mixed.groups import Grouping
+from sumsq.families.mixed.groups import Grouping, effect_places, joint_pattern
 from sumsq.families.mixed.system import System
 from sumsq.summary.bins import Bins
 from sumsq.summary.cells import Cells
 
 _PIECE_ENTRIES = 1 << 22
+# Z₂ is written out if it has no more entries than this.
+_DENSE_ENTRIES = 1 << 16
 # A group's column that keeps less than this share of its length repeats its earlier ones.
 _DEPENDENT = 1e-10
 
@@ -24,7 +26,7 @@ def make_system(
     n: int,
     cells: Ints,
     basis: Floats,
-    w: Callable[[Ints], Floats],
+    w: Callable[[Ints | slice], Floats],
     width: int,
     fixed: Callable[[Matrix], Floats] | None = None,
 ) -> System:
@@ -39,65 +41,54 @@ def make_system(
     pieces = find_pieces(level, index, size, limits.CROSSED_EFFECTS)
     _check_size(groupings, pieces, width)
     width = 1 if fixed else width
-    tall = pieces.large or len(cells) * size > 1 << 16
-    z2 = assemble(np.arange(len(cells)), index, z, (len(cells), size), sparse=tall)
+    each_row, tall = np.arange(len(cells)), pieces.large or len(cells) * size > _DENSE_ENTRIES
+    z2 = assemble(each_row, index, z, (len(cells), size), tall) if later else z.T
     axes, factors = first.columns(cells, basis), []
     ww, zw = np.zeros((width, width)), np.zeros((size, width))
     for rows, groups in _whole_groups(level, _PIECE_ENTRIES // width):
-        both = np.vstack([axes[:, rows], w(rows)])
-        factors.append(groups.orthogonalise(both, q, _DEPENDENT).T)
+        both = np.concatenate([axes[:, rows], w(rows)])
+        factors.append(groups.orthogonalise(both, q, _DEPENDENT))
         axes[:, rows], left = both[:q], both[q:]
         ww += left @ left.T
         zw += z2[rows].T @ left.T
-    r, along_w = (
-        np.concatenate([each[:, :, part] for each in factors])
-        for part in (slice(q), slice(q, None))
-    )
-    shape = len(first) * q, size
-    sparse = pieces.sparse or (pieces.large and 12 * q * index.size < shape[0] * size)
-    along_z = assemble(
-        level * q + np.arange(q)[:, None, None], index, axes[:, None] * z, shape, sparse
-    )
-    zz = z2.T @ z2
-    zz = (zz if pieces.sparse else dense(zz)) - along_z.T @ along_z
+    along, shape = np.concatenate(factors, axis=2), (len(first) * q, size)
+    places = effect_places(level, q)
+    along_z, zz = np.zeros((shape[0], 0)), np.zeros((0, 0))
+    if later:
+        sparse = pieces.sparse or (pieces.large and 12 * q * index.size < shape[0] * size)
+        along_z = assemble(places[:, None], index, axes[:, None] * z, shape, sparse)
+        zz = z2.T @ z2
+        zz = (zz if pieces.sparse else dense(zz)) - along_z.T @ along_z
     if fixed:
-        each_row = np.arange(len(cells))
-        columns = level * q + np.arange(q)[:, None]
-        basis_q = assemble(each_row, columns, axes, (len(cells), shape[0]), sparse=True)
-        along_x, along_y = fixed(basis_q), along_w.reshape(-1, 1)
+        basis_q = assemble(each_row, places, axes, (len(cells), shape[0]), sparse=True)
+        along_x, along_y = fixed(basis_q), along[-1].T.reshape(-1, 1)
         yx = fixed(w(each_row).T) - along_y.T @ along_x
         ww = np.block([[np.eye(yx.size) - along_x.T @ along_x, yx.T], [yx, ww]])
         zw = np.hstack([fixed(z2) - along_z.T @ along_x, zw])
-        along_w = np.hstack([along_x, along_y]).reshape(len(first), q, -1)
-    return System(
-        groupings,
-        n,
-        np.ascontiguousarray(r),
-        np.ascontiguousarray(along_w),
-        along_z,
-        ww,
-        zw,
-        zz,
-        pieces,
-    )
+        along = np.concatenate([along[:q], along_x.reshape(len(first), q, -1).T, along[q:]])
+    return System(groupings, n, np.ascontiguousarray(along), along_z, ww, zw, zz, pieces)
 
 
 def random_columns(
     groupings: Sequence[Grouping], cells: Ints, basis: Floats
 ) -> tuple[Floats, Ints, int]:
     """Each row's entries of these groupings' Z, the columns that they are in, and its width."""
-    values, index, size = [np.zeros((0, len(cells)))], [np.zeros((0, len(cells)), np.intp)], 0
+    values, size = [np.zeros((0, len(cells)))], 0
+    index: list[Ints] = [np.zeros((0, len(cells)), np.intp)]
     for each in groupings:
         values.append(each.columns(cells, basis))
-        index.append(size + each.levels.of[cells] * each.width + np.arange(each.width)[:, None])
+        index.append(size + effect_places(each.levels.of[cells], each.width))
         size += len(each) * each.width
-    return np.vstack(values), np.vstack(index), size
+    return np.concatenate(values), np.concatenate(index), size
 
 
-def _whole_groups(level: Ints, size: int) -> Iterator[tuple[Ints, Cells]]:
+def _whole_groups(level: Ints, size: int) -> Iterator[tuple[Ints | slice, Cells]]:
     """The rows in pieces of about `size`, cut between levels, each with its own grouping."""
-    counts, order = np.bincount(level), level.argsort(kind="stable")
-    ends, low = counts.cumsum(), 0
+    counts = np.bincount(level)
+    if len(level) <= size:
+        yield slice(None), Cells(Bins(level, len(counts)), (), counts)
+        return
+    order, ends, low = level.argsort(kind="stable"), counts.cumsum(), 0
     while low < len(counts):
         start = ends[low] - counts[low]
         high = max(low + 1, int(ends.searchsorted(start + size, "right")))
@@ -108,10 +99,10 @@ def _whole_groups(level: Ints, size: int) -> Iterator[tuple[Ints, Cells]]:
 
 def _check_size(groupings: Sequence[Grouping], pieces: Pieces, width: int) -> None:
     """The derivatives hold a few matrices for each variance parameter."""
-    parameters = sum(len(each.entries) for each in groupings)
+    parameters = len(joint_pattern(groupings))
     effects = sum(len(each) * each.width for each in groupings)
     entries = parameters * width * (effects + parameters * width)
-    crossed = len(groupings[0].entries) * pieces.entries
+    crossed = len(groupings[0].pattern) * pieces.entries
     limits.MIXED_ENTRIES.check(
         max(entries + 3 * width * effects, crossed), "The derivatives of this model need"
     )

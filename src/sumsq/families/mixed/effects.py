@@ -6,17 +6,16 @@ import numpy as np
 
 from sumsq.arrays import Floats, Ints
 from sumsq.design.pieces import Matrix, assemble
+from sumsq.families.likelihood.stacks import block_diagonal
 from sumsq.families.mixed.derivatives import MixedDerivatives
-from sumsq.families.mixed.optimise import spectral_root
+from sumsq.families.mixed.groups import effect_places
 from sumsq.families.mixed.system import Factored, factorise_at
 
 
 def spherical_modes(at: Factored) -> list[Floats]:
     """For each grouping, Λ'Z'V⁻¹(y - Xβ) with a row for each level, where Ψ = ΛΛ'."""
     residual = at.whitener[:, -1] * at.factor[-1, -1]
-    first, later = (scores @ residual for scores in at.scores)
-    parts = [first, *(later[place] for place in at.system.places)]
-    return [part.reshape(-1, len(root)) @ root for part, root in zip(parts, at.roots, strict=True)]
+    return [scores.T @ residual * sds for scores, sds in zip(at.scores, at.sds, strict=True)]
 
 
 def conditional_modes(at: Factored) -> list[Floats]:
@@ -32,9 +31,13 @@ def residual_df(at: Factored) -> float:
 
 def conditional_covariances(derivatives: MixedDerivatives) -> list[Floats]:
     """For each grouping and level, the effects' covariance given the data and β."""
-    covariances = (root @ root.T for root in derivatives.at.roots)
-    pairs = zip(covariances, derivatives.diagonals, strict=True)
-    return [prior - prior @ blocks @ prior for prior, blocks in pairs]
+    at = derivatives.at
+    return list(map(conditional_covariance, at.roots, at.sds, derivatives.diagonals))
+
+
+def conditional_covariance(root: Floats, sds: Floats, blocks: Floats) -> Floats:
+    """Ψ - Ψ B Ψ, for each level's block B of Z'V⁻¹Z on the axes."""
+    return root @ (np.eye(len(sds)) - blocks * sds * sds[:, None]) @ root.T
 
 
 def spread_of_predictions(derivatives: MixedDerivatives, index: int, weights: Floats) -> float:
@@ -44,17 +47,18 @@ def spread_of_predictions(derivatives: MixedDerivatives, index: int, weights: Fl
     less the part that all the levels share.
     """
     at, count = derivatives.at, len(derivatives.diagonals[index])
+    turned = weights @ at.axes[index]
     if index:
         place, alike = at.system.places[index - 1], np.zeros(at.system.pieces.size)
         alike[place] = np.tile(weights, count)
-        scores, reach = at.scores[1][place].reshape(count, len(weights), -1), at.zz @ alike
+        reach = at.zz @ alike
         shared = alike @ reach
     else:
-        along = (at.r @ weights).ravel()
-        scores, reach, shared = at.scores[0], at.z.T @ along, along @ along
+        along = (at.r.T @ turned).ravel()
+        reach, shared = at.z.T @ along, along @ along
     shared -= reach @ (at.gain @ reach)
-    fixed = (weights @ scores)[:, :-1] @ at.whitener[:-1, :-1]
-    own = weights @ derivatives.diagonals[index].sum(axis=0) @ weights
+    fixed = (turned @ at.scores[index][:-1]).T @ at.whitener[:-1, :-1]
+    own = turned @ derivatives.diagonals[index].sum(axis=0) @ turned
     return float(own - shared / count - np.square(fixed - fixed.mean(axis=0)).sum()) / (count - 1)
 
 
@@ -64,17 +68,12 @@ def with_cautious_variances(derivatives: MixedDerivatives) -> Factored:
     A variance that is too low, above all at zero, makes a group's predicted effect look exact, and
     intervals then miss 10-16% of the time. The rise fades as fast as the groups grow in number.
     """
-    at, roots = derivatives.at, []
-    inverse = np.linalg.inv(derivatives.information(True))
-    errors = iter(np.sqrt(2 * np.abs(inverse.diagonal())))
-    for grouping, root in zip(at.system.groupings, at.roots, strict=True):
-        covariance = root @ root.T
-        for (row, column), error in zip(grouping.entries, errors, strict=False):
-            if row == column:
-                covariance[row, row] += error**2 / (covariance[row, row] + error)
-        vectors, sds = spectral_root(grouping, covariance)
-        roots.append(vectors * sds)
-    return factorise_at(at.system, roots) or at
+    at, pattern = derivatives.at, derivatives.at.system.pattern
+    inverse = np.linalg.inv(at.turn.T @ derivatives.information(True) @ at.turn)
+    errors = np.sqrt(2 * np.abs(inverse.diagonal()))[pattern.rows == pattern.columns]
+    covariance = block_diagonal(*(root @ root.T for root in at.roots))
+    raised = covariance + np.diag(errors**2 / (covariance.diagonal() + errors))
+    return factorise_at(at.system, pattern.split(pattern.root(raised))) or at
 
 
 def prediction_error(
@@ -85,31 +84,32 @@ def prediction_error(
     For a row with random-effect columns z and u = Ψz, these are u'Z'V⁻¹X and z'u - u'Z'V⁻¹Z u.
     A level of -1 is new: nothing is known of it.
     """
-    system = at.system
-    spread = [(root @ root.T @ z).T for root, z in zip(at.roots, columns, strict=True)]
-    variance = sum(np.einsum("ia,ai->i", u, z) for u, z in zip(spread, columns, strict=True))
-    first, *later = (u * (level >= 0)[:, None] for u, level in zip(spread, levels, strict=True))
-    along = np.einsum("iab,ib->ia", at.r[levels[0]], first)
-    shrinkage = np.einsum("ia,iac->ic", first, at.scores[0][levels[0]])
-    variance -= np.einsum("ia,ia->i", along, along)
-    if later:
+    spherical = [root.T @ z for root, z in zip(at.roots, columns, strict=True)]
+    variance = sum(np.einsum("ai,ai->i", each, each) for each in spherical)
+    parts = zip(at.sds, spherical, levels, strict=True)
+    known = [sds[:, None] * each * (level >= 0) for sds, each, level in parts]
+    shrinkage = np.add.reduce(list(map(_each_row, at.scores, known, levels)))
+    along = _each_row(at.r.swapaxes(0, 1), known[0], levels[0])
+    variance -= np.einsum("ai,ai->i", along, along)
+    if later := list(map(np.matmul, at.axes[1:], known[1:])):
         picks = _rows([slice(0, at.z.shape[0])], [along], levels[:1])
-        beyond = _rows(system.places, later, levels[1:])
+        beyond = _rows(at.system.places, later, levels[1:])
         reach, onward = picks @ at.z, beyond @ at.zz
         both = reach + onward
         variance -= (beyond * (both + reach)).sum(axis=1) - (both * (both @ at.gain)).sum(axis=1)
-        shrinkage += beyond @ at.scores[1]
-    return shrinkage[:, :-1], np.maximum(variance, 0)
+    return shrinkage[:-1].T, np.maximum(variance, 0)
+
+
+def _each_row(stack: Floats, values: Floats, level: Ints) -> Floats:
+    """Each row's `values` times the matrix of its level."""
+    return np.asarray(np.einsum("cai,ai->ci", stack.take(level, axis=2), values))
 
 
 def _rows(places: Sequence[slice], values: Sequence[Floats], levels: Sequence[Ints]) -> Matrix:
     """The sparse matrix that has each row's values in the columns of its own levels."""
-    columns = np.hstack(
-        [
-            place.start + np.maximum(level, 0)[:, None] * part.shape[1] + np.arange(part.shape[1])
-            for place, part, level in zip(places, values, levels, strict=True)
-        ]
-    )
-    rows = np.arange(len(columns))[:, None]
-    shape = len(columns), places[-1].stop
-    return assemble(rows, columns, np.hstack(values), shape, sparse=True)
+    columns = [
+        place.start + effect_places(np.maximum(level, 0), len(part))
+        for place, part, level in zip(places, values, levels, strict=True)
+    ]
+    shape = len(levels[0]), places[-1].stop
+    return assemble(np.arange(shape[0]), np.vstack(columns), np.vstack(values), shape, sparse=True)

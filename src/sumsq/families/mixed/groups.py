@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from sumsq import limits
-from sumsq.algebra import independent_rows, invert_triangle, triangle
+from sumsq.algebra import invert_triangle, norms, triangle
 from sumsq.arrays import Floats, Ints
 from sumsq.data.levels import Factor
 from sumsq.design.coding import CodedDesign, Coding, contrasted_factors
@@ -16,11 +15,15 @@ from sumsq.design.reference import covariates
 from sumsq.design.working import Design, make_design
 from sumsq.errors import ModelError
 from sumsq.families.likelihood.stacks import block_diagonal, spans
+from sumsq.families.mixed.covariance import Pattern, pattern_of
 from sumsq.formula.terms import RandomTerm, term_label
 from sumsq.notes import Note
 from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.dataset import Dataset
 from sumsq.words import label, listing, quoted
+
+# A column that keeps less than this share of its length, beside the earlier ones, repeats them.
+_REPEATED = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,21 +31,20 @@ class Grouping:
     """Every random term with one grouping factor. `levels` groups the dataset's cells.
 
     The model's columns are the coded ones, called `names`, times `transform`, which
-    makes those within each of the `correlated` sets orthogonal, with a
-    weighted sum of squares of n whatever the weights' scale. `weights` give the model's
-    columns from the working columns of `designs`.
+    makes those within each correlated set orthogonal, with a weighted sum of squares of n
+    whatever the weights' scale. The sets have these `sizes`. `weights` give the model's
+    columns from the working columns of `designs`, one for each of the `terms`.
 
     Factors are treatment-coded, and sum-coded before `||`, so that two levels count alike.
-    `contents` has, for each correlated set, the columns that it holds in any coding.
     """
 
     label: str
     factors: tuple[Factor, ...]
     levels: Cells
+    terms: Sequence[RandomTerm]
     designs: tuple[Design, ...]
     names: list[str]
-    correlated: list[slice]
-    contents: list[frozenset[tuple[str, Coding]]]
+    sizes: tuple[int, ...]
     transform: Floats
     weights: Floats
 
@@ -53,18 +55,15 @@ class Grouping:
     def width(self) -> int:
         return len(self.names)
 
-    @cached_property
-    def entries(self) -> list[tuple[int, int]]:
-        """The free entries of the effects' covariance matrix, on and below its diagonal."""
-        return lower_entries(self.correlated)
+    @property
+    def pattern(self) -> Pattern:
+        return pattern_of(self.sizes)
 
-    @cached_property
-    def units(self) -> Floats:
-        """The derivative of the covariance matrix in each of its `entries`."""
-        units = np.zeros((len(self.entries), self.width, self.width))
-        for unit, (row, column) in zip(units, self.entries, strict=True):
-            unit[row, column] = unit[column, row] = 1
-        return units
+    @property
+    def contents(self) -> Iterator[frozenset[tuple[str, Coding]]]:
+        """For each correlated set, the columns that it holds in any coding."""
+        for term, design in zip(self.terms, self.designs, strict=True):
+            yield from _contents(design, correlated=term.correlated)
 
     def columns(self, cells: Ints, basis: Floats) -> Floats:
         """The model's columns, as rows, for rows in these cells."""
@@ -90,10 +89,22 @@ class Grouping:
         return order, list(map(":".join, zip(*parts, strict=True)))
 
 
-def lower_entries(blocks: Sequence[slice]) -> list[tuple[int, int]]:
-    """The row and the column of each entry on or below the diagonal of these blocks."""
-    ranges = [range(each.start, each.stop) for each in blocks]
-    return [(row, column) for own in ranges for column in own for row in own if row >= column]
+def effect_places(level: Ints, width: int) -> Ints:
+    """For each of a level's `width` effects, its column of Z in rows that have these levels."""
+    return level * width + np.arange(width)[:, None]
+
+
+def joint_pattern(groupings: Sequence[Grouping]) -> Pattern:
+    """That of one level's effects from each grouping."""
+    return pattern_of(*(each.sizes for each in groupings))
+
+
+def resolutions(groupings: Sequence[Grouping], precision: float) -> Floats:
+    """For each effect, the variance at which it is as large as the error of a group's mean.
+
+    `precision` is the total of the rows' residuals.
+    """
+    return np.array([len(each) / precision for each in groupings for _ in range(each.width)])
 
 
 def make_groupings(
@@ -105,7 +116,7 @@ def make_groupings(
         together.setdefault(frozenset(term.group), []).append(term)
     limits.VARIANCE_PARAMETERS.check(len(together), "The model has at least")
     groupings = [_grouping(dataset, same, cells, basis) for same in together.values()]
-    limits.VARIANCE_PARAMETERS.check(sum(len(each.entries) for each in groupings), "The model has")
+    limits.VARIANCE_PARAMETERS.check(len(joint_pattern(groupings)), "The model has")
     return sorted(groupings, key=lambda each: -len(each) * each.width)
 
 
@@ -128,36 +139,25 @@ def _grouping(
     designs = tuple(make_design(dataset, term.effects) for term in terms)
     limits.RANDOM_COLUMNS.check(sum(each.width for each in designs), f"{quoted(name)} has")
     names: list[str] = []
-    contents: list[frozenset[tuple[str, Coding]]] = []
     sizes, blocks = [], []
     for term, design in zip(terms, designs, strict=True):
         coded = CodedDesign(design, "treatment" if term.correlated else "sum")
-        contents += _contents(design, correlated=term.correlated)
         sizes += [len(coded.names)] if term.correlated else [1] * len(coded.names)
         names += coded.names
         blocks.append(coded.from_working())
-    coding, correlated = block_diagonal(*blocks), spans(sizes)
+    coding = block_diagonal(*blocks)
     columns = coding.T @ np.vstack([design.encode_cells(cells, basis) for design in designs])
-    factor = triangle(columns.T / dataset.n**0.5)
-    if len(independent_rows(factor.T)) < len(names):
+    factor = triangle(columns.T, overwrite=True) / dataset.n**0.5
+    if len(factor) < len(names) or (np.abs(factor.diagonal()) <= _REPEATED * norms(factor.T)).any():
         raise ModelError(
             f"The random effects of {quoted(name)} ({listing(names)}) repeat one another. Give "
             "each once, and write 0 + in a second term to leave its intercept out: (0 + x | "
             f"{name})."
         )
-    transform = block_diagonal(*(invert_triangle(triangle(factor[:, each])) for each in correlated))
-    factors = tuple(dataset.factors[place] for place in places)
-    return Grouping(
-        name,
-        factors,
-        levels,
-        designs,
-        names,
-        correlated,
-        contents,
-        transform,
-        (coding @ transform).T,
-    )
+    own = (invert_triangle(triangle(factor[:, each])) for each in spans(sizes))
+    transform, factors = block_diagonal(*own), tuple(dataset.factors[place] for place in places)
+    weights = (coding @ transform).T
+    return Grouping(name, factors, levels, terms, designs, names, tuple(sizes), transform, weights)
 
 
 def _contents(design: Design, *, correlated: bool) -> list[frozenset[tuple[str, Coding]]]:

@@ -5,7 +5,7 @@ within z² of its minimum. So the scale is not profiled out here: every variance
 
 All of them form one block-diagonal matrix, L L', with a block for each correlated set of random
 effects and each residual variance. The variance of t'u is |t'L|². L is turned until that is the
-square of one entry, s, which is held while Newton's method moves the others. As in `optimise.py`
+square of one entry, s, which is held while Newton's method moves the others. As in `covariance.py`
 there are no bounds, and any of the others may come to rest at zero.
 """
 
@@ -17,11 +17,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from sumsq.arrays import Floats, Ints
+from sumsq.arrays import Floats
 from sumsq.families.likelihood.newton import FLAT, Chart, descend
 from sumsq.families.likelihood.profile import Derivatives, Profile
-from sumsq.families.likelihood.stacks import block_diagonal, spans
-from sumsq.families.mixed.groups import Grouping, lower_entries
+from sumsq.families.likelihood.stacks import block_diagonal, eigen
+from sumsq.families.mixed.covariance import Pattern, pattern_of
+from sumsq.families.mixed.derivatives import MixedDerivatives
+from sumsq.families.mixed.groups import Grouping, resolutions
 from sumsq.progress import Progress
 
 _TRIALS = 60
@@ -55,23 +57,9 @@ class Surface:
     reml: bool
 
     @cached_property
-    def places(self) -> list[slice]:
-        """The rows of L for each grouping, and then those for the residual variances."""
-        return spans([*(each.width for each in self.groupings), len(self.floors)])
-
-    @property
-    def size(self) -> int:
-        return int(self.places[-1].stop)
-
-    @cached_property
-    def blocks(self) -> list[slice]:
-        random = [own.stop - own.start for each in self.groupings for own in each.correlated]
-        return spans(random + [1] * len(self.floors))
-
-    @cached_property
-    def entries(self) -> Ints:
-        """The row and the column of each parameter, in the order of the derivatives."""
-        return np.array(lower_entries(self.blocks)).T
+    def pattern(self) -> Pattern:
+        """The residual variances come last, as if they were one more grouping's."""
+        return pattern_of(*(each.sizes for each in self.groupings), (1,) * len(self.floors))
 
     @cached_property
     def scale(self) -> float:
@@ -80,8 +68,7 @@ class Surface:
     @cached_property
     def resolution(self) -> Floats:
         """For each row of L, a variance too small for the data to tell from zero."""
-        error = float(self.variances.mean()) / self.fitted.at.n
-        random = [len(each) * error for each in self.groupings for _ in range(each.width)]
+        random = resolutions(self.groupings, self.fitted.at.n / self.variances.mean())
         return np.concatenate([random, self.floors * _CLEAR])
 
     @property
@@ -91,16 +78,13 @@ class Surface:
         return self.slopes(self._point(root, self.fitted.at), self.fitted)
 
     def at(self, root: Floats) -> "Point | None":
-        *roots, residual = (root[place, place] for place in self.places)
+        *roots, residual = self.pattern.split(root)
         found = self.factorise(roots, self.floors + residual.diagonal() ** 2)
         return self._point(root, found) if found else None
 
-    @property
-    def _relative(self) -> bool:
-        return len(self.fitted.traces) < len(self.entries[0])
-
     def _point(self, root: Floats, found: Profile) -> "Point":
-        divisor = float(self.floors[0] + root[-1, -1] ** 2) if self._relative else 1.0
+        relative = isinstance(self.fitted, MixedDerivatives)
+        divisor = float(self.floors[0] + root[-1, -1] ** 2) if relative else 1.0
         rss = found.rss / (self.scale * divisor)
         return Point(found.n, found.factor, found.log_det, found, root, divisor, rss)
 
@@ -112,12 +96,13 @@ class Surface:
         rss, df = at.scaled_rss, at.df(self.reml)
         gradient = traces - rss * own
         hessian = 2 * rss * (found.residual_double - crossed @ crossed.T) - pairs
-        if self._relative:
+        if isinstance(found, MixedDerivatives):
             # V is linear, so its derivative in the residual variance is V less the others' parts.
             along = 2 * rss * own - traces
             hessian = np.block([[hessian, along[:, None]], [along, 2 * rss - df]])
-            basis = np.eye(len(hessian))
-            basis[-1, :-1] = -(at.root @ at.root.T)[*self.entries[:, :-1]] / at.divisor
+            basis, pattern = block_diagonal(found.at.turn.T, np.eye(1)), found.at.system.pattern
+            variances = np.flatnonzero(pattern.rows == pattern.columns)
+            basis[-1, variances] = -np.square(np.hstack(found.at.sds))
             gradient, hessian = basis @ np.r_[gradient, df - rss], basis @ hessian @ basis.T
         return Slopes(at, gradient / at.divisor, hessian / at.divisor**2)
 
@@ -158,7 +143,7 @@ class HeldChart(Chart[Point]):
 
     @cached_property
     def _inverse(self) -> Floats:
-        values, vectors = np.linalg.eigh(self.hessian)
+        values, vectors = eigen(self.hessian)
         return np.asarray(vectors / np.maximum(np.abs(values), FLAT) @ vectors.T)
 
     @property
@@ -183,22 +168,20 @@ class HeldChart(Chart[Point]):
 def _held_chart(surface: Surface, direction: Floats, slopes: Slopes, reml: bool) -> HeldChart:
     """The chart that holds the variance along the unit vector `direction`."""
     axes, root, first = _turned(surface, direction, slopes.at.root)
-    rows, columns = surface.entries
+    rows, columns = surface.pattern.rows, surface.pattern.columns
     held = (rows == first) & (columns == first)
     sizes = np.sqrt(np.square(axes.T @ root).sum(axis=1) + surface.resolution)
-    moves, lower = axes[:, rows] * np.where(held, 1, sizes[rows]), root[:, columns]
-    jacobian = moves[rows] * lower[columns] + moves[columns] * lower[rows]
-    half = np.zeros_like(root)
-    half[rows, columns] = slopes.gradient
-    curvature = moves.T @ (half + half.T) @ moves * (columns == columns[:, None])
+    moves = axes[:, rows] * np.where(held, 1, sizes[rows])
+    chart = surface.pattern.chart(root, moves, slopes.gradient)
+    jacobian = chart.jacobian
     gradient = jacobian.T @ slopes.gradient
-    hessian = jacobian.T @ slopes.hessian @ jacobian + curvature
+    hessian = jacobian.T @ slopes.hessian @ jacobian + chart.curvature
     sd, free, own = float(direction @ root[:, first]), ~held, held.argmax()
 
     def shifted(to: float, step: Floats) -> Point | None:
         whole = np.full(len(rows), to - sd)
         whole[free] = step
-        return surface.at(root + (moves * whole) @ np.eye(len(root))[columns])
+        return surface.at(chart.moved(whole))
 
     return HeldChart(
         jacobian=jacobian[:, free],
@@ -216,7 +199,7 @@ def _held_chart(surface: Surface, direction: Floats, slopes: Slopes, reml: bool)
 def _turned(surface: Surface, direction: Floats, root: Floats) -> tuple[Floats, Floats, int]:
     """Orthonormal axes, a root that is lower triangular on them, and which axis is `direction`."""
     axes, turned, first = np.eye(len(root)), np.abs(root), 0
-    for block in surface.blocks:
+    for block in surface.pattern.blocks:
         own, held = root[block, block], direction[block]
         first = block.start if held.any() else first
         if len(own) == 1:
@@ -242,7 +225,7 @@ def _starting_with(vector: Floats) -> Floats:
 def variance_limits(surface: Surface, directions: Floats, z: float) -> Floats:
     """Both ends for the variance along each row of `directions`; NaN where one is not found."""
     optimum, limits = surface.optimum, []
-    floors = np.r_[np.zeros(surface.places[-1].start), surface.floors]
+    floors = np.r_[np.zeros(surface.pattern.places[-1].start), surface.floors]
     with Progress("Profiling the variances") as progress:
         for direction in directions:
             length = float(np.linalg.norm(direction))

@@ -18,6 +18,7 @@ from sumsq.families.likelihood import rules
 from sumsq.families.likelihood.model import LikelihoodModel
 from sumsq.families.likelihood.newton import Chart
 from sumsq.families.likelihood.residuals import fixed_design, residual_rows
+from sumsq.families.likelihood.stacks import block_diagonal
 from sumsq.families.linear.least_squares import least_squares
 from sumsq.families.linear.null_residuals import auxiliary
 from sumsq.families.mixed import effects
@@ -28,7 +29,7 @@ from sumsq.families.mixed.derivatives import MixedDerivatives, differentiate
 from sumsq.families.mixed.groups import Grouping, make_groupings
 from sumsq.families.mixed.intervals import Surface
 from sumsq.families.mixed.null_residuals import mixed_sampler
-from sumsq.families.mixed.optimise import no_convergence, optimise, resolution, spectral_root
+from sumsq.families.mixed.optimise import no_convergence, optimise
 from sumsq.families.mixed.statistics import mixed_statistics, random_effects_table
 from sumsq.families.mixed.system import Factored, factorise_at
 from sumsq.families.mixed.wording import MixedWording, mixed_notes
@@ -113,11 +114,9 @@ class MixedModel(
     @cached_property
     def roots(self) -> list[Floats]:
         """Each grouping's covariance root in units of sigma, with exact zeros on the boundary."""
-        at, roots = self.optimum, []
-        for grouping, root in zip(self.groupings, at.roots, strict=True):
-            vectors, sds = spectral_root(grouping, root @ root.T)
-            roots.append(vectors * sds * (sds**2 > ZERO_VARIANCE * resolution(at.system, grouping)))
-        return roots
+        system, root = self.optimum.system, block_diagonal(*self.optimum.roots)
+        resolved = np.concatenate(self.optimum.sds) ** 2 > ZERO_VARIANCE * system.resolution
+        return system.pattern.split(root * resolved)
 
     def _observed(self) -> rules.Uncertainty:
         return rules.observed(self.derivatives, self.chart, self.reml)
@@ -141,7 +140,7 @@ class MixedModel(
         """Whether a test can span several random slopes, whose covariance is then estimated."""
         return self.ddf == "satterthwaite" and any(each.width > 2 for each in self.groupings)
 
-    @property
+    @cached_property
     def singular(self) -> list[str]:
         """The groupings with a variance at zero or a correlation at ±1."""
         pairs = zip(self.groupings, self.roots, strict=True)
@@ -162,7 +161,7 @@ class MixedModel(
 
     @property
     def parameters(self) -> int:
-        return self.plain.rank + sum(len(each.entries) for each in self.groupings) + 1
+        return self.plain.rank + len(self.optimum.system.pattern) + 1
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:

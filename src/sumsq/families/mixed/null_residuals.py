@@ -11,8 +11,9 @@ from sumsq.arrays import Floats
 from sumsq.design.pieces import Matrix
 from sumsq.families.linear.least_squares import LeastSquares
 from sumsq.families.linear.null_residuals import by_groups, design_basis, row_noise
-from sumsq.families.mixed.groups import Grouping
-from sumsq.families.mixed.system import Factored, by_group
+from sumsq.families.mixed.effects import conditional_covariance
+from sumsq.families.mixed.groups import Grouping, effect_places
+from sumsq.families.mixed.system import Factored, by_group, inner
 from sumsq.seam.residuals import Sampler
 from sumsq.summary.revisit import Rows
 
@@ -22,8 +23,7 @@ def mixed_sampler(plain: LeastSquares, at: Factored, rows: Rows) -> Sampler:
     groupings, noise, fixed = at.system.groupings, row_noise(rows), design_basis(plain, rows)
     basis = rows.basis(plain.dataset) * rows.root_weights
     first, *later = z = [_random_columns(each, rows, basis) for each in groupings]
-    prior = at.roots[0] @ at.roots[0].T
-    first_gain = prior - prior @ at.r.swapaxes(1, 2) @ at.r @ prior
+    first_gain = conditional_covariance(at.roots[0], at.sds[0], inner(at.r, at.r).T)
     whitener = at.whitener[:-1, :-1]
 
     def past_first(values: Floats) -> Floats:
@@ -53,7 +53,7 @@ def mixed_sampler(plain: LeastSquares, at: Factored, rows: Rows) -> Sampler:
 def _random_columns(grouping: Grouping, rows: Rows, basis: Floats) -> Matrix:
     """The grouping's part of Z."""
     width = grouping.width
-    places = grouping.levels.of[rows.cell] * width + np.arange(width)[:, None]
+    places = effect_places(grouping.levels.of[rows.cell], width)
     return by_groups(places, grouping.columns(rows.cell, basis), len(grouping) * width)
 
 

@@ -1,12 +1,5 @@
-"""Where Newton's method starts, and its coordinates, over covariances that may be singular.
+"""Where Newton's method starts, and the chart that it draws afresh on Ψ's axes at each step."""
 
-Each step uses a fresh chart: Ψ = U L L' U', with U the current eigenvectors, largest first, and L
-lower triangular. There are no bounds. A variance at zero is an ordinary minimum in L, and if the
-deviance would fall on leaving zero, the Hessian has a negative direction to follow.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,15 +7,16 @@ import numpy as np
 from sumsq.arrays import Floats
 from sumsq.errors import ModelError
 from sumsq.families.likelihood.newton import Chart, descend, lowest
-from sumsq.families.likelihood.stacks import combined, flat, spans
+from sumsq.families.likelihood.stacks import eigen, spans
+from sumsq.families.mixed.covariance import RootChart
 from sumsq.families.mixed.derivatives import MixedDerivatives, differentiate
-from sumsq.families.mixed.groups import Grouping
 from sumsq.families.mixed.system import Factored, System, factorise_at
 from sumsq.progress import Progress
 from sumsq.words import listing, quoted
 
-# A scoring step may take the residual variance below zero, so it keeps at least this share.
-_LEAST_RESIDUAL = 1e-4
+# A scoring step may take a variance below zero. The residual's keeps at least the first share of
+# itself, and a random effect's the second share of what the data can resolve.
+_LEAST_RESIDUAL, _LEAST_RANDOM = 1e-4, 0.01
 # An eigenvalue of the scaled information below this is rounding: the likelihood has a flat ridge.
 UNIDENTIFIED = 1e-9
 
@@ -35,71 +29,23 @@ _OTHER_SDS, _LEAST_CURVATURE = (0.02, 0.5, 4), 0.75
 _FEW_CROSSED, _FEW_GROUPS = 200, 2000
 
 
-@dataclass(frozen=True, eq=False)
-class RootChart:
-    """The `moves` of the `roots` for each coordinate, and what they do to Ψ's entries.
-
-    `curvature` is what the entries' second derivatives add to the deviance's Hessian.
-    """
-
-    roots: list[Floats]
-    moves: list[Floats]
-    jacobian: Floats
-    curvature: Floats
-
-    def moved(self, step: Floats) -> list[Floats]:
-        triples = zip(self.roots, self.moves, spans(map(len, self.moves)), strict=True)
-        return [root + combined(step[place], moves) for root, moves, place in triples]
-
-
-def resolution(system: System, grouping: Grouping) -> float:
-    """The relative variance at which a group's effect is as large as its mean's error."""
-    return len(grouping) / system.n
-
-
-def spectral_root(
-    grouping: Grouping, covariance: Floats, least: float = 0.0
-) -> tuple[Floats, Floats]:
-    """Eigenvectors and root eigenvalues, largest first within each correlated set."""
-    vectors, values = np.eye(grouping.width), covariance.diagonal().copy()
-    for each in grouping.correlated:
-        if each.stop - each.start > 1:
-            found, axes = np.linalg.eigh(covariance[each, each])
-            values[each], vectors[each, each] = found[::-1], axes[:, ::-1]
-    return vectors, np.sqrt(np.maximum(values, least))
-
-
 def chart_at(derivatives: MixedDerivatives, reml: bool) -> Chart[Factored]:
     """The deviance's gradient and Hessian in the chart at this point."""
     at, gradient = derivatives.at, derivatives.gradient(reml)
-    chart = root_chart(at.system.groupings, at.roots, at.n, gradient)
-    jacobian, moved = chart.jacobian, partial(_moved, at.system, chart)
+    system, sds = at.system, np.concatenate(at.sds)
+    chart = system.pattern.natural_chart(np.eye(len(sds)), sds, system.resolution, gradient)
+    jacobian = chart.jacobian
     hessian = jacobian.T @ derivatives.hessian(reml) @ jacobian + chart.curvature
-    return Chart(jacobian, jacobian.T @ gradient, hessian, moved)
+    return Chart(jacobian, gradient @ jacobian, hessian, partial(_moved, at, chart))
 
 
-def _moved(system: System, chart: RootChart, step: Floats) -> Factored | None:
-    return factorise_at(system, chart.moved(step))
+def _moved(at: Factored, chart: RootChart, step: Floats) -> Factored | None:
+    return _on_axes(at, chart.moved(step))
 
 
-def root_chart(
-    groupings: Sequence[Grouping], at: Sequence[Floats], precision: float, gradient: Floats
-) -> RootChart:
-    """The chart `at` these roots, where the rows' residuals have this total `precision`."""
-    jacobian, curvature = np.zeros((2, len(gradient), len(gradient)))
-    roots, all_moves = [], []
-    for grouping, root, place in zip(groupings, at, _places(groupings), strict=True):
-        vectors, sds = spectral_root(grouping, root @ root.T)
-        rows, columns = np.array(grouping.entries).T
-        sizes = np.sqrt(sds**2 + len(grouping) / precision)[rows]
-        moves = (vectors[:, rows] * sizes).T[:, :, None] * np.eye(grouping.width)[columns, None, :]
-        half = moves @ (vectors * sds).T
-        jacobian[place, place] = (half + half.swapaxes(1, 2))[:, rows, columns].T
-        slope = combined(gradient[place] / (1 + (rows != columns)), grouping.units)
-        curvature[place, place] = 2 * flat(moves) @ flat(slope @ moves).T
-        roots.append(vectors * sds)
-        all_moves.append(moves)
-    return RootChart(roots, all_moves, jacobian, curvature)
+def _on_axes(at: Factored, root: Floats) -> Factored | None:
+    """The point whose Ψ has this root on the axes of another."""
+    return factorise_at(at.system, list(map(np.matmul, at.axes, at.system.pattern.split(root))))
 
 
 def optimise(system: System, reml: bool) -> tuple[MixedDerivatives, Chart[Factored]]:
@@ -118,7 +64,7 @@ def optimise(system: System, reml: bool) -> tuple[MixedDerivatives, Chart[Factor
 def _well_curved(derivatives: MixedDerivatives, reml: bool) -> bool:
     """Whether the groups agree on this minimum. Those that favour another one flatten it."""
     whitening = derivatives.whitening(derivatives.information(reml))
-    curvatures = np.linalg.eigvalsh(whitening.T @ derivatives.hessian(reml) @ whitening)
+    curvatures = eigen(whitening.T @ derivatives.hessian(reml) @ whitening)[0]
     return bool(curvatures[0] > _LEAST_CURVATURE)
 
 
@@ -152,28 +98,18 @@ def _scored(derivatives: MixedDerivatives, step: Floats, reml: bool) -> Factored
     # The step is in units of the residual variance, which moves with it.
     traces = derivatives.traces_and_pairs(reml)[0]
     residual = max(1 - float(traces @ step) / at.df(reml), _LEAST_RESIDUAL)
-    roots = []
-    for grouping, root, place in zip(
-        system.groupings, at.roots, _places(system.groupings), strict=True
-    ):
-        covariance = root @ root.T + combined(step[place] / residual, grouping.units)
-        vectors, sds = spectral_root(grouping, covariance, 0.01 * resolution(system, grouping))
-        roots.append(vectors * sds)
-    return factorise_at(system, roots)
-
-
-def _places(groupings: Sequence[Grouping]) -> Sequence[slice]:
-    """Where each grouping's entries are among the parameters."""
-    return spans(len(each.entries) for each in groupings)
+    pattern, covariance = system.pattern, np.diag(np.concatenate(at.sds) ** 2)
+    covariance[pattern.rows, pattern.columns] += step / residual
+    return _on_axes(at, pattern.root(covariance, _LEAST_RANDOM * system.resolution))
 
 
 def _require_identifiable(derivatives: MixedDerivatives) -> None:
     scale = np.sqrt(derivatives.pairs.diagonal())
     scale[scale == 0] = 1
-    values, vectors = np.linalg.eigh(derivatives.information(True) / scale / scale[:, None])
+    values, vectors = eigen(derivatives.information(True) / scale / scale[:, None])
     if values[0] < UNIDENTIFIED:
-        system = derivatives.at.system
-        places = zip(system.groupings, _places(system.groupings), strict=True)
+        groupings = derivatives.at.system.groupings
+        places = zip(groupings, spans(len(each.pattern) for each in groupings), strict=True)
         names = [quoted(each.label) for each, at in places if np.abs(vectors[at, 0]).max() > 0.01]
         raise ModelError(
             f"The random effects of {listing(names)} cannot be told apart from the fixed terms, "

@@ -6,11 +6,18 @@ the largest grouping factor's, with q columns in each of its G groups, and Z₂ 
 Within each group Z₁ = Q R. What is orthogonal to Q does not feel Z₁ at all, and the q coordinates
 along Q have covariance I + R Ψ₁ R'. So Z₁ is eliminated by G small whitenings, with no subtraction
 to lose digits in. Z₂ is then eliminated by a Schur complement, sparse when the factors nest.
+
+Each grouping's effects are taken along the principal axes of its Ψ. On any other axes, what a very
+large variance leaves of Z'V⁻¹Z would be lost in the rounding of what a small one leaves.
+
+A *stack* has a small matrix for each group, as [column, row, group], so that every operation runs
+along the groups. Its `.T` has them first. Z's own columns are in the order of their groups.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,33 +25,34 @@ from scipy.linalg import lapack
 from sumsq.arrays import Floats, Ints
 from sumsq.design.pieces import Matrix, Pieces, assemble, dense
 from sumsq.families.likelihood.profile import Profile
-from sumsq.families.likelihood.stacks import spans
-from sumsq.families.mixed.groups import Grouping
+from sumsq.families.likelihood.stacks import block_diagonal, flat, spans
+from sumsq.families.mixed.covariance import Pattern
+from sumsq.families.mixed.groups import Grouping, joint_pattern, resolutions
 
 # Stands in for an SD of zero, so that a root can be inverted. Its fourth power is still a float.
 _LEAST_SD = 1e-30
-# matmul calls BLAS once for each block. With this many blocks, and this few multiplications in
-# each, it is quicker to run along the stack.
-_LONG_STACK, _TINY_PRODUCT = 200, 64
 
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """`r`, `along_w` and `along_z` are Q' times Z₁, W and Z₂; the rest are what Q leaves."""
+    """The stack `along` is Q'[Z₁ W], and `along_z` is Q'Z₂. The rest are what Q leaves."""
 
     groupings: Sequence[Grouping]
     n: int
-    r: Floats
-    along_w: Floats
+    along: Floats
     along_z: Matrix
     ww: Floats
     zw: Floats
     zz: Matrix
     pieces: Pieces
 
-    @property
-    def rank(self) -> int:
-        return len(self.ww) - 1
+    @cached_property
+    def pattern(self) -> Pattern:
+        return joint_pattern(self.groupings)
+
+    @cached_property
+    def resolution(self) -> Floats:
+        return resolutions(self.groupings, self.n)
 
     @cached_property
     def places(self) -> list[slice]:
@@ -79,23 +87,33 @@ def repeated_blocks(
 
 @dataclass(frozen=True, eq=False)
 class Factored(Profile):
-    """The system at the covariance roots `roots`.
+    """The system where each grouping's effects have these `sds` along these `axes`.
 
-    `r`, `w` and `z` are the whitened coordinates along Q. With V₁ for Z₁ alone, `zz` is Z₂'V₁⁻¹Z₂
-    and `zw` is Z₂'V₁⁻¹W. `later_root` is Ψ₂'s root Λ, with the blocks `later_roots`, and
+    The stacks `r` and `w`, and `z`, are the whitened coordinates along Q, with `r` on the axes.
+    With V₁ for Z₁ alone, `zz` is Z₂'V₁⁻¹Z₂ and `zw` is Z₂'V₁⁻¹W. `later_root` is Ψ₂'s root Λ, and
     `inverse` is (I + Λ' zz Λ)⁻¹.
     """
 
     system: System
-    roots: Sequence[Floats]
+    axes: Sequence[Floats]
+    sds: Sequence[Floats]
     r: Floats
     w: Floats
     z: Matrix
     zz: Matrix
     zw: Floats
-    later_roots: Sequence[Floats]
     later_root: Matrix
     inverse: Matrix
+
+    @property
+    def roots(self) -> list[Floats]:
+        return [axes * sds for axes, sds in zip(self.axes, self.sds, strict=True)]
+
+    @property
+    def turn(self) -> Floats:
+        """Takes a change in Ψ's entries to the change in its entries on the axes."""
+        pairs = zip((each.pattern for each in self.system.groupings), self.axes, strict=True)
+        return block_diagonal(*((u.T @ p.units @ u)[:, p.rows, p.columns].T for p, u in pairs))
 
     @cached_property
     def gain(self) -> Matrix:
@@ -107,25 +125,33 @@ class Factored(Profile):
         return np.asarray(self.later_root @ (self.inverse @ (self.later_root.T @ values)))
 
     @cached_property
-    def scores(self) -> tuple[Floats, Floats]:
-        """Z₁'V⁻¹W, by group, and Z₂'V⁻¹W."""
+    def scores(self) -> list[Floats]:
+        """Z'V⁻¹W, as a stack for each grouping, on its axes."""
+        system = self.system
+        if not system.places:
+            return [inner(self.r, self.w)]
         fitted = self.gained(self.zw)
-        left = self.w - (self.z @ fitted).reshape(self.w.shape) if fitted.size else self.w
-        return each_times(self.r.swapaxes(1, 2), left), self.zw - self.zz @ fitted
+        left = self.w - (self.z @ fitted).reshape(self.w.T.shape).T
+        later = self.zw - self.zz @ fitted
+        stacks = [inner(self.r, left)]
+        for axes, place in zip(self.axes[1:], system.places, strict=True):
+            stacks.append(axes.T @ later[place].reshape(-1, len(axes), len(left)).T)
+        return stacks
 
 
 def factorise_at(system: System, roots: Sequence[Floats]) -> Factored | None:
     """Factorise, or give None where rounding leaves no residual variance."""
-    q = len(roots[0])
-    scaled = (system.r.reshape(-1, q) @ roots[0]).reshape(system.r.shape)
-    whitening, log_det = _inverse_cholesky(each_times(scaled, scaled.swapaxes(1, 2)) + np.eye(q))
-    w = each_times(whitening, system.along_w)
-    flat = w.reshape(-1, w.shape[2])
-    ww, z, zz, zw = system.ww + flat.T @ flat, system.along_z, system.zz, system.zw
-    later, root, inverse = [_invertible(each) for each in roots[1:]], zz, zz
-    if later:
-        z, root = by_group(whitening, z), system.repeated(later)
-        zz, zw = system.square(z.T @ z), zw + z.T @ flat
+    pairs = zip(system.groupings, roots, strict=True)
+    axes, sds = zip(*(each.pattern.principal_axes(root) for each, root in pairs), strict=True)
+    r, whitening, w, log_det = _whitened(system.along, axes[0], sds[0])
+    rows = flat(w)
+    ww, z, zz, zw = system.ww + rows @ rows.T, system.along_z, system.zz, system.zw
+    root = inverse = zz
+    if system.places:
+        sds = (sds[0], *(np.maximum(each, _LEAST_SD) for each in sds[1:]))
+        root = system.repeated(list(map(np.multiply, axes[1:], sds[1:])))
+        z = by_group(whitening.T, z)
+        zz, zw = system.square(z.T @ z), zw + z.T @ w.T.reshape(-1, len(w))
         zz += system.zz
         try:
             inverse, more = system.pieces.transform(root.T @ zz @ root, inverse_plus_identity)
@@ -134,51 +160,48 @@ def factorise_at(system: System, roots: Sequence[Floats]) -> Factored | None:
         reach, log_det = root.T @ zw, log_det + more
         ww = ww - reach.T @ (inverse @ reach)
     factor, failed = lapack.dpotrf(ww)
-    if failed or not np.isfinite(log_det):
+    if failed or not isfinite(log_det):
         return None
-    r = each_times(whitening, system.r)
-    return Factored(system.n, factor, log_det, system, roots, r, w, z, zz, zw, later, root, inverse)
+    return Factored(system.n, factor, log_det, system, axes, sds, r, w, z, zz, zw, root, inverse)
 
 
-def _invertible(root: Floats) -> Floats:
-    """A root of the same covariance, with orthogonal columns of which none is zero."""
-    vectors, sds = np.linalg.svd(root)[:2] if len(root) > 1 else (np.eye(1), np.abs(root[0]))
-    return np.asarray(vectors * np.maximum(sds, _LEAST_SD))
-
-
-def each_times(blocks: Floats, others: Floats) -> Floats:
-    """`blocks @ others`, for a long stack of tiny square blocks."""
-    count, q, width = others.shape
-    if q == 1:
-        return blocks * others
-    if count < _LONG_STACK or q * q * width > _TINY_PRODUCT:
-        return blocks @ others
-    first, second = (np.ascontiguousarray(each.transpose(1, 2, 0)) for each in (blocks, others))
-    return np.ascontiguousarray(np.einsum("abg,bcg->acg", first, second).transpose(2, 0, 1))
+def inner(left: Floats, right: Floats) -> Floats:
+    """left' right in each group of two stacks."""
+    return np.asarray(np.einsum("cag,dag->dcg", left, right))
 
 
 def by_group(blocks: Floats, matrix: Matrix) -> Matrix:
-    """The block-diagonal matrix of `blocks` times `matrix`."""
+    """The block-diagonal matrix of `blocks`, which have the groups first, times `matrix`."""
     count, q, _ = blocks.shape
     if isinstance(matrix, np.ndarray):
-        return each_times(blocks, matrix.reshape(count, q, -1)).reshape(matrix.shape)
+        rows = matrix.reshape(count, q, -1)
+        product = blocks * rows if q == 1 else np.ascontiguousarray(blocks) @ rows
+        return product.reshape(matrix.shape)
     index = np.arange(count * q).reshape(count, q)
     shape = count * q, count * q
     return assemble(index[:, :, None], index[:, None, :], blocks, shape, sparse=True) @ matrix
 
 
-def _inverse_cholesky(blocks: Floats) -> tuple[Floats, float]:
-    """L⁻¹ for each tiny block L L', by elimination across the whole stack, and the log det."""
-    q = blocks.shape[1]
-    both = np.zeros((q, 2 * q, len(blocks)))
-    both[:, :q], both[:, q:] = blocks.transpose(1, 2, 0), np.eye(q)[:, :, None]
-    log_det = 0.0
+def _whitened(along: Floats, axes: Floats, sds: Floats) -> tuple[Floats, Floats, Floats, float]:
+    """L⁻¹ times R on the axes, I and Q'W, where L L' = I + R Ψ R'; and the total log det.
+
+    That is Gram-Schmidt on the rows of [R Λ, I], whose cross-products could lose I in rounding.
+    """
+    q, groups = along.shape[1:]
+    stack = np.zeros((q + len(along), q, groups))
+    np.matmul(axes.T, flat(along[:q]), out=flat(stack[:q]))
+    stack[2 * q :] = along[q:]
+    weights, pivots = np.ones((2 * q, 1)), np.empty((q, groups))
+    weights[:q, 0] = sds * sds
     for at in range(q):
-        pivot = np.maximum(both[at, at], 1.0)
-        log_det += float(np.log(pivot).sum())
-        both[at] /= np.sqrt(pivot)
-        both[at + 1 :] -= both[at, at + 1 : q, None] * both[at]
-    return np.ascontiguousarray(both[:, q:].transpose(2, 0, 1)), log_det
+        row = stack[:, at]
+        row[q + at] = 1
+        overlaps = np.einsum("cg,cag->ag", row[: 2 * q] * weights, stack[: 2 * q, at:])
+        pivots[at] = overlaps[0]
+        if at + 1 < q:
+            stack[:, at + 1 :] -= row[:, None] * (overlaps[1:] / overlaps[0])
+    stack *= 1 / np.sqrt(pivots)
+    return stack[:q], stack[q : 2 * q], stack[2 * q :], float(np.log(pivots).sum())
 
 
 def inverse_plus_identity(blocks: Floats) -> tuple[Floats, float]:

@@ -23,9 +23,10 @@ from sumsq.families.likelihood.profile import IDENTIFIED, Profile, WholeDerivati
 from sumsq.families.likelihood.residuals import ResidualRows
 from sumsq.families.likelihood.stacks import block_diagonal
 from sumsq.families.likelihood.variances import Variances
+from sumsq.families.mixed.covariance import RootChart
 from sumsq.families.mixed.crossproducts import random_columns
-from sumsq.families.mixed.groups import Grouping
-from sumsq.families.mixed.optimise import RootChart, no_convergence, root_chart
+from sumsq.families.mixed.groups import Grouping, joint_pattern, resolutions
+from sumsq.families.mixed.optimise import no_convergence
 from sumsq.families.mixed.system import inverse_plus_identity, repeated_blocks
 from sumsq.progress import Progress
 
@@ -68,7 +69,7 @@ class UnequalSystem:
         return [
             self.repeated([*blank[:index], unit, *blank[index + 1 :]])
             for index, each in enumerate(self.groupings)
-            for unit in each.units
+            for unit in each.pattern.units
         ]
 
 
@@ -78,7 +79,7 @@ def make_unequal_system(
     cells, count = rows.cells, len(rows.cells)
     values, index, size = random_columns(groupings, cells, rows.basis)
     pieces = find_pieces(groupings[0].levels.of[cells], index, size)
-    parameters = sum(len(each.entries) for each in groupings) + len(variances)
+    parameters = len(joint_pattern(groupings)) + len(variances)
     limits.VARIANCE_PARAMETERS.check(parameters, "The model has")
     entries = 3 * pieces.entries + rows.width * (2 * count + parameters * rows.width)
     limits.MIXED_ENTRIES.check(parameters * entries, "The derivatives of this model need")
@@ -147,7 +148,7 @@ def differentiate(at: UnequalPoint) -> UnequalDerivatives:
     flat, count = np.hstack(moved), len(moved)
     forms = (flat.T @ scores).reshape(count, width, width)
     double = (flat.T @ at.solved(flat)).reshape(count, width, count, width).swapaxes(1, 2)
-    return WholeDerivatives(at, *_traces(at), forms, double)
+    return WholeDerivatives.of(at, *_traces(at), forms, double)
 
 
 def _traces(at: UnequalPoint) -> tuple[Floats, Floats]:
@@ -192,8 +193,10 @@ def _trace_products(left: Sequence[Matrix], right: Sequence[Matrix]) -> Floats:
 def _chart_at(derivatives: UnequalDerivatives, reml: bool) -> Chart[UnequalPoint]:
     """The roots' own chart, and each level's s. The largest stays put, which fixes the scale."""
     at, gradient = derivatives.at, derivatives.gradient(reml)
-    count = len(at.system.units)
-    roots = root_chart(at.system.groupings, at.roots, at.n / at.average, gradient[:count])
+    groupings, count = at.system.groupings, len(at.system.units)
+    pattern, resolution = joint_pattern(groupings), resolutions(groupings, at.n / at.average)
+    axes = pattern.principal_axes(block_diagonal(*at.roots))
+    roots = pattern.natural_chart(*axes, resolution, gradient[:count])
     sds = np.sqrt(np.maximum(at.variances - at.floors, 0))
     # A step of 1 changes a variance by about its own size, or lifts it well clear of its floor.
     sizes = np.sqrt(sds**2 + at.floors / _FLOOR**0.5) / 2
@@ -209,7 +212,9 @@ def _moved(
 ) -> UnequalPoint | None:
     count = len(roots.jacobian)
     variances = at.floors + (sds + moves @ step[count:]) ** 2
-    return factorise(at.system, roots.moved(step[:count]), variances, at.floors)
+    return factorise(
+        at.system, roots.pattern.split(roots.moved(step[:count])), variances, at.floors
+    )
 
 
 def optimise_unequal(

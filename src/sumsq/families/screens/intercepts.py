@@ -60,7 +60,7 @@ class _GroupSummaries:
         scores = self.means @ at.whitener * d[..., None]
         forms, double = scores.mT @ scores, scores.mT * d[:, None] @ scores
         traces, pairs = d.sum(axis=1)[:, None], (d * d).sum(axis=1)[:, None, None]
-        return WholeDerivatives(at, traces, pairs, forms[:, None], double[:, None, None])
+        return WholeDerivatives.of(at, traces, pairs, forms[:, None], double[:, None, None])
 
 
 def random_intercept(fits: OutcomeFits) -> tuple[StackedEstimates, Bools]:
