@@ -15,7 +15,7 @@ import numpy as np
 
 from sumsq.data.about import About
 from sumsq.data.files import summaries
-from sumsq.data.files.header import FileRow
+from sumsq.data.files.records import split
 
 CUT_OFFS = (1e-6, 1e-4, 1e-2)
 # The rows of a sheet, each with whether it is an observation. A blank row has no cells.
@@ -96,8 +96,9 @@ SUMMARIES: dict[str, Callable[[Study], Sheet]] = {
 
 def judged(sheet: Sheet) -> tuple[bool, bool]:
     """Whether a row is misjudged, and whether a caution is needless or missing."""
-    rows, about = [FileRow(at, cells) for at, (cells, _) in enumerate(sheet) if cells], About()
-    kept = {row.number for row in summaries.without_summaries(rows, about, str)}
+    text, about = "".join(",".join(cells) + "\n" for cells, _ in sheet), About()
+    rows = split(text.encode(), 0, ",", str).grid()
+    kept = set(summaries.without_summaries(rows, about, str).first.tolist())
     observed = {at for at, (_, is_observation) in enumerate(sheet) if is_observation}
     cautioned = any(note.severity == "caution" for note in about.notes.values())
     return kept != observed, cautioned != bool(kept - observed)

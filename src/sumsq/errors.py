@@ -63,20 +63,20 @@ def choice(option: str, given: object, allowed: Iterable[T]) -> T:
         if str(value).casefold() == str(given).casefold():
             return value
     choices = listing(map(repr, allowed), most=20, last="or")
-    raise _not(option, choices, given)
+    raise must_be(option, choices, given)
 
 
 def probability(option: str, given: object) -> float:
     """`given`, which must lie strictly between 0 and 1."""
     if not isinstance(given, Real) or not 0 < float(given) < 1:
-        raise _not(option, "a number between 0 and 1", given)
+        raise must_be(option, "a number between 0 and 1", given)
     return float(given)
 
 
 def whole_number(option: str, given: object, least: int) -> int:
     """`given`, which must be a whole number no smaller than `least`."""
     if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < least:
-        raise _not(option, f"a whole number of at least {least}", given)
+        raise must_be(option, f"a whole number of at least {least}", given)
     return int(given)
 
 
@@ -99,5 +99,6 @@ def refuse(reason: str, **options: object) -> None:
             raise OptionError(Option(name), f" {reason}")
 
 
-def _not(option: str, wanted: str, given: object) -> OptionError:
+def must_be(option: str, wanted: str, given: object) -> OptionError:
+    """The error for an option whose value is not of the `wanted` sort."""
     return OptionError(Option(option, bare=True), f" must be {wanted}, not {given!r}.")

@@ -1,22 +1,23 @@
 """polars frames as sources: one held in memory, and one streamed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sumsq.arrays import Floats
 from sumsq.data.dates import days_of
-from sumsq.data.numbers import parse_numbers
-from sumsq.data.origin import Origin
+from sumsq.data.numbers import TEXT, Place, parse_numbers
 from sumsq.data.source import Batch, Source, row_number
-from sumsq.errors import DataError
+from sumsq.errors import DataError, SumsqError
 from sumsq.words import quoted
 
 BATCH_ROWS = 1 << 19
-TEXT = pl.String | pl.Categorical | pl.Enum
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +54,25 @@ class FrameSource(Source):
         )
 
     def matrix(self, names: Sequence[str]) -> Floats | None:
-        """Many columns at once, as rows, if they all hold plain numbers."""
         kinds = {type(self._kinds[name]) for name in names}
         if self.about or not kinds <= {pl.Float64, pl.Float32, pl.Int64, pl.Int32}:
             return None
         return np.asarray(self.frame[list(names)].to_numpy(order="fortran").T, float)
+
+
+def collected(source: Source) -> FrameSource:
+    """Every column of a source, in memory."""
+    if isinstance(source, FrameSource):
+        return source
+    return FrameSource(source.whole(), about=source.about, locate=source.place)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The files behind some data, and the fields of a `Spec` that read them again."""
+
+    paths: tuple[Path, ...]
+    options: dict[str, Any]
 
 
 class FileFrame(pl.DataFrame):
@@ -80,16 +95,15 @@ class FileFrame(pl.DataFrame):
 
 @dataclass(frozen=True, eq=False)
 class LazySource(Source):
-    """A polars LazyFrame, run afresh on each pass for the columns in use."""
+    """A polars LazyFrame, run afresh on each pass for the columns in use. Text gets a `code`."""
 
     frame: pl.LazyFrame
+    code: type[pl.DataType] = field(default=pl.UInt32, kw_only=True)
 
     @cached_property
     def _schema(self) -> pl.Schema:
-        try:
+        with reading():
             return self.frame.collect_schema()
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise unreadable(error) from error
 
     @property
     def names(self) -> Sequence[str]:
@@ -99,34 +113,26 @@ class LazySource(Source):
         return self._schema[name].is_numeric()
 
     def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
-        return self._from_row(numbers, labels, 0, pl.UInt32)
-
-    def _from_row(
-        self, numbers: Sequence[str], labels: Sequence[str], start: int, code: type[pl.DataType]
-    ) -> Iterator[Batch]:
-        """The rows from `start` on, with text as codes of this type."""
-
-        def place(row: int) -> str:
-            return self.place(start + row)
-
         position = {name: at for at, name in enumerate(self.names)}
         used = {name: pl.nth(position[name]) for name in (*numbers, *labels)}
         for name in labels:
             # Text is coded in the query, where it is still in cache and often has a dictionary.
             if self._schema[name] == pl.String:
-                used[name] = used[name].cast(pl.Categorical(pl.Categories.random(physical=code)))
-        rows = self.frame.slice(start) if start else self.frame
-        for frame in _stream(rows.select(used.values() or pl.nth(0))):
-            yield from FrameSource(frame, locate=place).read(numbers, labels)
-            start += frame.height
+                categories = pl.Categories.random(physical=self.code)
+                used[name] = used[name].cast(pl.Categorical(categories))
+        rows, start = self.frame.select(used.values() or pl.nth(0)), 0
+        with reading():
+            for frame in rows.collect_batches(chunk_size=BATCH_ROWS, maintain_order=True):
+                part = FrameSource(frame, locate=partial(self.place_after, start))
+                yield from part.read(numbers, labels)
+                start += frame.height
 
+    def place_after(self, start: int, row: int) -> str:
+        return self.place(start + row)
 
-def _stream(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """The rows of `frame` in order, `BATCH_ROWS` at a time."""
-    try:
-        yield from frame.collect_batches(chunk_size=BATCH_ROWS, maintain_order=True)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise unreadable(error) from error
+    def whole(self) -> pl.DataFrame:
+        with reading():
+            return self.frame.collect()
 
 
 def inert_name(name: str) -> str:
@@ -140,7 +146,7 @@ def inert(column: pl.Series) -> pl.Series:
     return column if name == column.name else column.alias(name)
 
 
-def as_numbers(column: pl.Series, name: str, place: Callable[[int], str] = row_number) -> pl.Series:
+def as_numbers(column: pl.Series, name: str, place: Place = row_number) -> pl.Series:
     """A column in a numeric role. Dates are days."""
     kind = column.dtype
     if kind.is_decimal() or isinstance(kind, pl.Null | pl.Int128 | pl.UInt128):
@@ -159,7 +165,14 @@ def as_numbers(column: pl.Series, name: str, place: Callable[[int], str] = row_n
     )
 
 
-def unreadable(error: Exception) -> DataError:
-    """The error for what a library could not read."""
-    reason = str(error).strip().partition("\n")[0]
-    return DataError(f"The data could not be read: {reason}")
+@contextmanager
+def reading(*faults: type[BaseException]) -> Iterator[None]:
+    """Turns the complaints of polars or the system, and any other `faults`, into our error."""
+    faults += pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError
+    try:
+        yield
+    except SumsqError:
+        raise
+    except faults as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise DataError(f"The data could not be read: {reason}") from error

@@ -52,13 +52,7 @@ def encode(column: pl.Series) -> Coded:
     if isinstance(kind, pl.String | pl.Null):
         return encode_text(column.slice, len(column))
     if isinstance(kind, pl.Categorical):
-        stored = column.to_physical()
-        size = cast("int", stored.max() or 0) + 1
-        codes = _stored(stored, size)
-        used = used_codes(codes, size)
-        labels = pl.Series(used, dtype=stored.dtype).cat.to(kind).cast(pl.String)
-        order = labels.arg_sort().to_numpy()
-        return Coded(codes, labels[order], _lookup(used[order], size), gaps=gaps)
+        return _categorical(column, kind)
     if kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean:
         return _sortable(column.fill_nan(None) if kind.is_float() else column)
     raise DataError(
@@ -69,12 +63,30 @@ def encode(column: pl.Series) -> Coded:
 
 def encode_text(piece: Callable[[int, int], pl.Series], rows: int) -> Coded:
     """Code a column of text that `piece(start, length)` gives a piece at a time."""
-    private = pl.Categorical(categories := pl.Categories.random())
+    if rows <= _FEW_LABELS:
+        text = piece(0, rows).to_list()
+        labels = sorted(set(text) - {None})
+        position = {each: at for at, each in enumerate([None, *labels], -1)}
+        codes = np.fromiter(map(position.__getitem__, text), np.int16, rows)
+        return Coded(codes, pl.Series(labels, dtype=pl.String), gaps=None in text)
+    private = pl.Categorical(pl.Categories.random())
     first, *rest = in_order(lambda at: piece(at, _PIECE).cast(private), range(0, rows or 1, _PIECE))
-    column = pl.concat([first, *rest], rechunk=False) if rest else first
-    labels = categories.to_series()
-    codes, order = _stored(column.to_physical(), len(labels)), labels.arg_sort().to_numpy()
-    return Coded(codes, labels[order], _lookup(order, len(labels)), gaps=column.has_nulls())
+    return _categorical(pl.concat([first, *rest], rechunk=False) if rest else first, private)
+
+
+def _categorical(column: pl.Series, kind: pl.Categorical) -> Coded:
+    """polars' codes are in order of arrival, and may be shared with other columns."""
+    stored = column.to_physical()
+    size = cast("int", stored.max() or 0) + 1
+    used = used_codes(codes := _stored(stored, size), size)
+    if len(used) <= _FEW_LABELS:
+        named = dict(sorted((kind.categories[code], code) for code in used.tolist()))
+        labels, used = pl.Series(list(named), dtype=pl.String), np.array([*named.values()], int)
+    else:
+        labels = pl.Series(used, dtype=stored.dtype).cat.to(kind).cast(pl.String)
+        order = labels.arg_sort().to_numpy()
+        labels, used = labels[order], used[order]
+    return Coded(codes, labels, _lookup(used, size), gaps=column.has_nulls())
 
 
 def tidied(coded: Coded, missing: frozenset[str], *, trim: bool) -> Coded:
@@ -127,20 +139,14 @@ def unite(parts: Sequence[pl.Series]) -> tuple[pl.Series, list[Ints]]:
         return parts[0], [np.zeros(0, np.intp) for _ in parts]
     joined = encode(pl.concat(frames, how="vertical_relaxed").to_series())
     positions = joined.take(0, len(joined.codes))
-    if joined.labels.dtype.is_float():
-        _require_exact(parts)
-    return joined.labels, np.split(positions, np.cumsum([len(part) for part in parts[:-1]]))
-
-
-def _require_exact(parts: Sequence[pl.Series]) -> None:
-    """Long whole numbers would merge as floats."""
-    for part in parts:
+    for part in parts if joined.labels.dtype.is_float() else ():
         if part.dtype.is_integer() and part.cast(pl.Float64).n_unique() < part.n_unique():
             raise DataError(
                 f"Labels as long as {part[-1]} are whole numbers in one part of the data and "
                 "floats in another, which cannot tell them apart. Store them as text or integers "
                 "in all."
             )
+    return joined.labels, np.split(positions, np.cumsum([len(part) for part in parts[:-1]]))
 
 
 def locate(labels: pl.Series, among: pl.Series) -> Ints:

@@ -7,9 +7,7 @@ import numpy as np
 import polars as pl
 
 from sumsq.arrays import Floats
-from sumsq.data.frames import FrameSource
 from sumsq.data.labels import Coded, unite
-from sumsq.data.pandas_frames import PandasSource
 from sumsq.data.source import Batch, Source
 
 
@@ -55,10 +53,8 @@ def load_beside(
     source: Source, numbers: Sequence[str], labels: Sequence[str], many: Sequence[str]
 ) -> tuple[Loaded, Floats]:
     """`load`, and in the same pass a matrix with a row for each of `many` numeric columns."""
-    if isinstance(source, FrameSource | PandasSource) and len(set(many)) == len(many):
-        matrix = source.matrix(many)
-        if matrix is not None:
-            return load(source, numbers, labels), matrix
+    if len(set(many)) == len(many) and (matrix := source.matrix(many)) is not None:
+        return load(source, numbers, labels), matrix
     loaded = load(source, list(dict.fromkeys([*numbers, *many])), labels)
     few = {name: loaded.numbers[name] for name in numbers}
     return replace(loaded, numbers=few), np.array([loaded.numbers[name] for name in many])

@@ -6,6 +6,7 @@ A column has one decimal mark. Most values show which it is; `1,234` alone does 
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 
 import polars as pl
 
@@ -13,6 +14,9 @@ from sumsq.arrays import Floats
 from sumsq.errors import DataError
 from sumsq.notes import Option
 from sumsq.words import quoted
+
+Place = Callable[[int], str]
+TEXT = pl.String | pl.Categorical | pl.Enum
 
 _ERRORS = "N/A DIV/0! VALUE! REF! NAME? NUM! NULL! SPILL! CALC! NV WERT! BEZUG! ZAHL! VALEUR!"
 # In a text file or a workbook, which has no missing value of its own.
@@ -47,6 +51,9 @@ def _grammar(decimal: str) -> str:
 
 _GRAMMARS = {mark: _grammar(mark) for mark in ".,"}
 _MATCHES = {mark: re.compile(grammar).fullmatch for mark, grammar in _GRAMMARS.items()}
+_DROPPED = dict.fromkeys(_SPACERS + ".,", "") | dict.fromkeys(_MINUS_SIGNS, "-")
+_REPLACEMENTS = {mark: _DROPPED | {mark: "."} for mark in ".,"}
+_TRANSLATIONS = {mark: str.maketrans(each) for mark, each in _REPLACEMENTS.items()}
 _UNITS = "%‰$€£¥₹ \u00a0\u202f"
 
 
@@ -71,6 +78,12 @@ def is_missing(value: str) -> bool:
     return value.lower() in MISSING_NUMBERS
 
 
+def present(cells: Iterable[str], missing: Sequence[str]) -> list[str]:
+    """The trimmed cells that are not missing or excluded."""
+    kept = [cell for cell in cells if cell.lower() not in MISSING_NUMBERS and cell not in missing]
+    return [cell for cell in kept if not is_excluded(cell)] if "*" in "".join(kept) else kept
+
+
 def mostly_numbers(values: Sequence[str]) -> bool:
     """Whether most values are numbers, so that the others are mistakes rather than labels."""
     # The first half usually settles it, which counts in a wide table.
@@ -86,11 +99,11 @@ def mostly_numbers(values: Sequence[str]) -> bool:
 
 def looks_numeric(text: pl.Series) -> pl.Series:
     """Which values are numbers. None is, in a column of zero-padded ids such as `007`."""
-    trimmed = text.cast(pl.String).str.strip_chars()
-    found = trimmed.cast(pl.Float64, strict=False).is_not_nan().fill_null(False)
+    text = text.cast(pl.String).str.strip_chars()
+    found = text.cast(pl.Float64, strict=False).is_not_nan().fill_null(False)
     if not found.all():
-        found = trimmed.str.contains(f"^(?:{'|'.join(_GRAMMARS.values())})$").fill_null(False)
-    numbers = trimmed.filter(found)
+        found = text.str.contains(f"^(?:{'|'.join(_GRAMMARS.values())})$").fill_null(False)
+    numbers = text.filter(found)
     padded = numbers.str.contains("^0[0-9]").any() and numbers.str.contains("^[0-9]+$").all()
     return found & (not padded)
 
@@ -107,7 +120,7 @@ def mark_shown(values: Iterable[str]) -> str | None:
 def parse_numbers(
     text: pl.Series,
     name: str,
-    place: Callable[[int], str],
+    place: Place,
     decimal: str | None = None,
     guess: bool = True,
     *,
@@ -128,76 +141,66 @@ def parse_numbers(
                 f"{plain(value, '.')} or {plain(value, ',')}. Give the decimal mark: ",
                 *(Option("decimal", "."), " or ", Option("decimal", ","), "."),
             )
-    # Doubling a point spoils the value, so that `1.234` is never taken with a decimal point.
-    swapped = text.str.replace_many([".", ","], ["..", "."]) if decimal == "," else text
-    values, decimal = swapped.cast(pl.Float64, strict=False), decimal or "."
+    values = _converted(text, decimal := decimal or ".")
     if values.null_count() > text.null_count():
-        rows = (values.is_null() & text.is_not_null()).arg_true()
-        rest = text.gather(rows).str.strip_chars()
-        missing = rest.str.to_lowercase().is_in(list(MISSING_NUMBERS))
-        for at in (~(missing | rest.str.contains(f"^{_GRAMMARS[decimal]}$"))).arg_true():
-            among_numbers = among_numbers or values.count() > 0
-            raise _stray(name, place(rows[at]), rest[at], decimal, among_numbers)
-        rest = rest.str.replace_many(_replacements(decimal)).cast(pl.Float64, strict=False)
-        values = values.scatter(rows, rest)
+        rest = text.str.strip_chars().set(values.is_not_null(), None)
+        for row in (~rest.str.to_lowercase().is_in(list(MISSING_NUMBERS))).arg_true():
+            raise _stray(name, place(row), rest[row], decimal, among_numbers or values.count() > 0)
     return without_missing(values, ())
 
 
-def loose_numbers(text: pl.Series) -> Floats:
+def loose_numbers(cells: list[str] | pl.Series) -> Floats:
     """The numbers among some cells, with NaN for the others."""
-    decimal = mark_shown(text.drop_nulls().head(SHOWING_VALUES)) or "."
-    values = text.cast(pl.Float64, strict=False)
-    if decimal == "," or values.null_count() > text.null_count():
-        tidy = text.str.strip_chars().str.replace_many(_replacements(decimal))
-        values = tidy.cast(pl.Float64, strict=False)
-    return values.to_numpy()
+    decimal = mark_shown(islice(filter(None, cells), SHOWING_VALUES)) or "."
+    return _converted(pl.Series(cells, dtype=pl.String), decimal).to_numpy()
 
 
-def blanked(text: pl.Series, spellings: Iterable[str]) -> pl.Series:
-    """`text` with null for these spellings, however they are padded."""
-    return text.set(text.str.strip_chars().is_in(list(spellings)).fill_null(False), None)
+def _converted(text: pl.Series, decimal: str) -> pl.Series:
+    """The numbers that are written with this decimal mark, and null for all else."""
+    # Doubling a point spoils the value, so that `1.234` is never taken with a decimal point.
+    swapped = text.str.replace_many([".", ","], ["..", "."]) if decimal == "," else text
+    values = swapped.cast(pl.Float64, strict=False)
+    if values.null_count() == text.null_count():
+        return values
+    rest = text.set(values.is_not_null(), None).str.extract(rf"^\s*({_GRAMMARS[decimal]})\s*$")
+    rest = rest.str.replace_many(_REPLACEMENTS[decimal])
+    return values.fill_null(rest.cast(pl.Float64, strict=False))
+
+
+def trimmed(text: pl.Series, missing: Iterable[str]) -> pl.Series:
+    """`text` without padding, and with null for the `missing` spellings."""
+    text = text.str.strip_chars()
+    return text.set(text.is_in(list(missing)), None)
 
 
 def without_missing(values: pl.Series, missing: Sequence[str]) -> pl.Series:
-    """`values` with null for NaN and for the numbers in `missing`: -999 also covers -999.0."""
+    """`values` with null for NaN and for those in `missing`."""
     # A sum finds NaN for a small part of the overhead of `is_nan`, which counts in a wide table.
     if values.dtype.is_float() and math.isnan(values.sum()):
         values = values.fill_nan(None)
-    if not (codes := _codes(missing)):
-        return values
-    return values.set(values.cast(pl.Float64).is_in(codes).fill_null(False), None)
+    return missing_as_null(values.to_frame().lazy(), missing).collect()[:, 0] if missing else values
 
 
 def missing_as_null(frame: pl.LazyFrame, missing: Sequence[str]) -> pl.LazyFrame:
-    """A frame whose columns already have types, with null for the values in `missing`."""
+    """A frame with null for the values in `missing`, where -999 also covers -999.0."""
+    codes = [float(plain(code, mark_shown([code]) or ".")) for code in missing if is_number(code)]
     kept = []
     for index, dtype in enumerate(frame.collect_schema().dtypes() if missing else ()):
         column = pl.nth(index)
         if dtype.is_numeric():
             # In single precision -99.9 is another number.
-            codes = pl.Series(_codes(missing), dtype=dtype if dtype.is_float() else pl.Float64)
-            found = column.cast(pl.Float64).is_in(codes.cast(pl.Float64).to_list())
-            kept.append(pl.when(~found).then(column))
-        elif isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
+            exact = pl.Series(codes, dtype=dtype if dtype.is_float() else pl.Float64).to_list()
+            kept.append(pl.when(~column.cast(pl.Float64).is_in(exact)).then(column))
+        elif isinstance(dtype, TEXT):
             text = column.cast(pl.String).str.strip_chars()
             kept.append(pl.when(~text.is_in(list(missing))).then(column))
     return frame.with_columns(kept) if kept else frame
 
 
-def plain(value: str, decimal: str) -> str:
+def plain(value: str, decimal: str | None = None) -> str:
     """A number with a decimal point and no thousands separators; other text as it is."""
-    if not _MATCHES[decimal](value):
-        return value
-    return value.translate(str.maketrans(_replacements(decimal)))
-
-
-def _codes(missing: Sequence[str]) -> list[float]:
-    return [float(plain(code, mark_shown([code]) or ".")) for code in missing if is_number(code)]
-
-
-def _replacements(decimal: str) -> dict[str, str]:
-    dropped = dict.fromkeys(_SPACERS + _OTHER_MARK[decimal], "")
-    return dropped | dict.fromkeys(_MINUS_SIGNS, "-") | {decimal: "."}
+    decimal = decimal or mark_shown([value]) or ("," if "," in value else ".")
+    return value.translate(_TRANSLATIONS[decimal]) if _MATCHES[decimal](value) else value
 
 
 def _stray(name: str, where: str, value: str, decimal: str, among_numbers: bool) -> DataError:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from sumsq.arrays import Floats
 from sumsq.data.frames import as_numbers, inert_name
 from sumsq.data.labels import Coded, encode_text
+from sumsq.data.names import find_columns
 from sumsq.data.source import Batch, Numbers, Source
 from sumsq.errors import DataError
 from sumsq.words import label, quoted
@@ -53,8 +54,11 @@ class PandasSource(Source):
             len(self.frame),
         )
 
+    def whole(self) -> pl.DataFrame:
+        names = find_columns(self.names, self.names)
+        return pl.DataFrame({name: column_of(name, self._column(name)) for name in names})
+
     def matrix(self, names: Sequence[str]) -> Floats | None:
-        """Many columns at once, as rows, if they all hold plain numbers."""
         kinds = set(map(self._kinds.__getitem__, names))
         if not all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
             return None
@@ -78,11 +82,13 @@ class DaskSource(Source):
     def is_numeric(self, name: str) -> bool:
         return _holds_numbers(self.frame.dtypes.iloc[self.names.index(name)])
 
-    def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+    def read(self, *_: Sequence[str]) -> NoReturn:
         raise DataError(
             "This needs every row in memory, and the rows of a Dask frame stay with its workers. "
             "Pass data.compute(), or a sample such as data.sample(frac=0.01).compute()."
         )
+
+    whole = read
 
     def partitions(self, names: Sequence[str]) -> list[Any]:
         """One delayed pandas frame of these columns for each partition."""

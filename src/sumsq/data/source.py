@@ -83,6 +83,14 @@ class Source:
         """All rows, cut in the same places on every call. A name may be in both lists."""
         raise NotImplementedError
 
+    def whole(self) -> pl.DataFrame:
+        """Every column, when no formula says what they are for."""
+        raise NotImplementedError
+
+    def matrix(self, names: Sequence[str]) -> Floats | None:
+        """Many columns at once, as rows, if they are plain numbers in memory."""
+        return None
+
     def batches(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
         """`read` for an analysis, which refuses what a file holds in place of data."""
         found = self.read(numbers, labels)

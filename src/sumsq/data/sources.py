@@ -3,16 +3,15 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sumsq.arrays import Floats
-from sumsq.data.files import File, load, open_file
-from sumsq.data.frames import FileFrame, FrameSource, LazySource, unreadable
+from sumsq.data.files import File, open_file
+from sumsq.data.frames import FileFrame, FrameSource, LazySource, Origin, collected, reading
 from sumsq.data.names import find_columns, folded
-from sumsq.data.origin import Origin
 from sumsq.data.pandas_frames import DaskSource, PandasSource, column_of
 from sumsq.data.source import Source
 from sumsq.errors import DataError
@@ -38,20 +37,12 @@ def open_source(data: Data, wanted: Sequence[str], *, every_column: bool = False
 
 def in_memory(data: Data, wanted: Sequence[str]) -> FrameSource:
     """Every column of `data`. In a dict, which may have one for each group, some may be short."""
-    if file := as_file(data):
-        return load(file, wanted)
     if isinstance(data, dict):
         columns = {str(name): column_of(str(name), values) for name, values in data.items()}
         height = max(map(len, columns.values()), default=0)
         data = {name: c.extend_constant(None, height - len(c)) for name, c in columns.items()}
-    source = _opened(data, list(getattr(getattr(data, "index", None), "names", ())), True)
-    if isinstance(source, LazySource):
-        return FrameSource(source.frame.collect())
-    if isinstance(source, FrameSource):
-        return source
-    source.read((), ())  # A Dask frame refuses.
-    find_columns(source.names, source.names)
-    return FrameSource(_from_columns(dict(cast("PandasSource", source).frame.items()), ()))
+    index = getattr(getattr(data, "index", None), "names", None)
+    return collected(_opened(data, wanted if index is None else index, True))
 
 
 def _opened(data: Data, wanted: Sequence[str], every_column: bool) -> Source:
@@ -71,13 +62,11 @@ def _opened(data: Data, wanted: Sequence[str], every_column: bool) -> Source:
     if ("pyarrow", "_Tabular") in kinds:
         find_columns(data.column_names, data.column_names)
         data = dict(zip(data.column_names, data.columns, strict=True))
-    try:
+    with reading():
         if isinstance(data, Mapping):
             return FrameSource(_from_columns(data, () if every_column else wanted))
         if hasattr(type(data), "__arrow_c_stream__") and not hasattr(data, "dtype"):
             return FrameSource(pl.DataFrame(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise unreadable(error) from error
     raise DataError(
         "The data must be a path, a polars, pandas or Dask frame, an Arrow table or a dict of "
         f"columns, not {type(data).__name__}."
@@ -103,7 +92,7 @@ def origin_of(data: Data) -> Origin | None:
     """The file that `data` names, or that it was read from if it has not changed since."""
     if isinstance(data, FileFrame) and data.origin and data.source:
         return data.origin if data.equals(data.source.frame) else None
-    return Origin.of(file) if (file := as_file(data)) else None
+    return file.origin if (file := as_file(data)) else None
 
 
 def input_paths(data: Data) -> tuple[Path, ...]:

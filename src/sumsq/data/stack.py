@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from sumsq.data.frames import FileFrame, FrameSource, inert
+from sumsq.data.frames import FileFrame, FrameSource, Origin, inert
 from sumsq.data.names import find_columns, folded, matching
 from sumsq.data.sources import Data, in_memory, origin_of
 from sumsq.errors import OptionError
@@ -87,8 +87,12 @@ def stack(
         about.notes["replicates"] = Note("reading", fact)
     other = {name: source.other[name].gather(rows) for name in source.other.keys() & set(kept)}
     locate = partial(_place, source.locate, found)
+    # A spec cannot describe a second stacking.
     if origin := origin_of(data):
-        origin = origin.stacked(stack=columns, names=names, values=values, sep=sep, row=row)
+        stacking = {"stack": columns, "names": names, "values": values, "sep": sep, "row": row}
+        origin = (
+            None if "stack" in origin.options else Origin(origin.paths, origin.options | stacking)
+        )
     return FileFrame.of(FrameSource(pl.DataFrame(long), other, locate=locate, about=about), origin)
 
 

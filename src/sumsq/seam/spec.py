@@ -11,7 +11,6 @@ from numbers import Integral
 from typing import Any, Literal, Self, get_args
 
 from sumsq.data.files import File
-from sumsq.data.origin import Origin
 from sumsq.design.coding import Coding
 from sumsq.errors import OptionError, as_list, choice
 from sumsq.formula.syntax import parse
@@ -175,7 +174,7 @@ class Spec:
 
     def reading(self, file: File) -> Self:
         """The spec with the name and the hints of `file`."""
-        return replace(self, **Origin.of(file).options)
+        return replace(self, **file.origin.options)
 
 
 SETTINGS = {

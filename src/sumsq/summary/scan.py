@@ -6,10 +6,9 @@ The tree depends only on where the source cuts its rows, so threads and workers 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sumsq.data.frames import unreadable
+from sumsq.data.frames import reading
 from sumsq.data.pandas_frames import DaskSource, PandasSource
 from sumsq.data.source import Source, row_number
-from sumsq.errors import SumsqError
 from sumsq.progress import Progress
 from sumsq.summary.blocks import Cutter, RowBlock
 from sumsq.summary.recipe import Recipe
@@ -82,10 +81,6 @@ def _scan_partitions(
     while len(nodes) > 1:
         starts = range(0, len(nodes), _FAN_IN)
         nodes = [delayed(_merge_present)(nodes[at : at + _FAN_IN], merge) for at in starts]
-    try:
+    with reading(ValueError):
         result: T | None = nodes[0].compute()
-    except SumsqError:
-        raise
-    except (OSError, ValueError) as error:
-        raise unreadable(error) from error
     return result

@@ -79,13 +79,13 @@ def test_a_late_decimal_mark_is_never_assumed(write, pairs):
 
 def test_a_clean_file_is_not_read_line_by_line(write, monkeypatch):
     source = open_file(File(write(text().replace(",x", ',"a, b"'))), ["y"])
-    lengths, rows = [], Records.rows
+    lengths, rows = [], Records.grid
 
-    def counting(records):
+    def counting(records, width):
         lengths.append(len(records.ends))
-        return rows(records)
+        return rows(records, width)
 
-    monkeypatch.setattr(Records, "rows", counting)
+    monkeypatch.setattr(Records, "grid", counting)
     assert sum(batch.height for batch in source.batches(["y"], ["g"])) == len(ROWS)
     assert 0 < sum(lengths) <= decoding.FOOTER_ROWS + 1
 

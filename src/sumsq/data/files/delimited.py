@@ -1,10 +1,9 @@
 """CSV and other delimited text, streamed in blocks."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,15 +13,13 @@ from sumsq.arrays import Floats
 from sumsq.data.about import About
 from sumsq.data.files.decoding import BLOCK_BYTES, LONGEST_ROW, blocks
 from sumsq.data.files.file import File
-from sumsq.data.files.header import SAMPLE_ROWS, FileRow, Header, find_header, unpadded
-from sumsq.data.files.layout import cropped, lay_out
-from sumsq.data.files.records import Dtypes, Place, Records, find_separator, open_quote, split
-from sumsq.data.files.summaries import ends_with_signs, without_footnotes, without_summaries
-from sumsq.data.files.typed import Chunk, TypedSource, listed
+from sumsq.data.files.layout import lay_out, observations
+from sumsq.data.files.records import Records, find_separator, open_quote, split
+from sumsq.data.files.summaries import may_end_in_summaries, without_footnotes, without_summaries
+from sumsq.data.files.typed import SAMPLE_ROWS, Chunk, Dtypes, TypedSource
 from sumsq.data.numbers import is_missing, is_number, loose_numbers
 from sumsq.errors import DataError
-from sumsq.notes import Note, Option, Part
-from sumsq.words import counted, quoted
+from sumsq.notes import Note
 
 _DECLARED = re.compile(rb'"?sep=([^"\n\x80-\xff])"?[,;\t]*\n', re.IGNORECASE)  # As Excel writes it.
 # Each column of a block has a cost of its own, so a wide table's blocks are longer.
@@ -33,153 +30,81 @@ def open_text(
     file: File, wanted: Sequence[str], notes: dict[str, Note], where: str = "", whole: bool = False
 ) -> TypedSource:
     """The table in a single text file. `where` follows each place, to name one of several files."""
-    file.allow_hints("a text file", "header", "separator", "decimal", "encoding", "fill", "range")
-    place = partial("line {1}{0}".format, where)
+    line = partial("line {1}{0}".format, where)
     text, footer, whole = _first_lines(file, notes, whole or bool(file.fill or file.range))
     declared = found[1].decode() if (found := _DECLARED.match(text)) else None
     first = max(file.header or file.bounds[0], 2 if declared else 1)
     text = text[_after_lines(text, first - 1) :]
     separator = file.separator or declared or find_separator(text, wanted)
-    records = split(text, first, separator, place, final=whole)
-    rows, left = cropped(records.rows(), file) if file.range else (records.rows(), 0)
-    header = find_header(rows, wanted, file, left)
-    body = rows[header.end :]
-    start = body[0].number if body else int(records.lines[-1])
-    # Unquoted decimal commas also give every row one field more than the header.
-    quoted_first = records.text.startswith(b'"', _after_lines(records.text, start - first))
-    shape = Shape.of(header, body, separator != "," or quoted_first)
-    body = shape.checked(without_footnotes(body, body, shape.width) if whole else body, place)
-    about = About(file.keep, notes)
-    columns, kept, about = lay_out(shape.header, body, file, wanted, about, place)
-    table = columns, kept, place, file.decimal, separator
+    records = split(text, first, separator, line, final=whole)
+    grid, about = records.grid(), About(file.keep, notes)
+    # Like R's row names, unquoted decimal commas give every row one field more than the header.
+    named = separator != "," or 2 * records.text.count(b'\n"') >= len(grid)
+    table = lay_out(grid, file, wanted, about, line, separator, whole=whole, row_names=named)
     if whole:
-        return TypedSource(*table, from_file=True, about=about)
-    last: Sequence[FileRow] = []
+        return table
+    rows, last = table.rows, None
     with suppress(DataError):  # The footer may start inside quotes.
-        last = without_footnotes(split(footer, 1, separator, place).rows(), body, shape.width)
-    if not body or len(kept) < len(body) or (last and ends_with_signs(body, last)):
+        last = split(footer, 1, separator, line).grid()
+        last = without_footnotes(last, rows, table.header.width)
+    subtotalled = len(without_summaries(rows, About(file.keep), line)) < len(rows)
+    if not rows or subtotalled or (last and may_end_in_summaries(rows, last)):
         # Subtotals are told from all the rows above them, and so is a table that starts late.
         return open_text(file, wanted, notes, where, whole=True)
-    typed = records.text[_after_lines(records.text, header.number - first) :].split(b"\n")[0]
-    return _Streamed(*table, file, shape, start, typed, from_file=True, about=about)
+    header = records.text[_after_lines(records.text, table.header.number - first) :]
+    return replace(table, stream=partial(_chunks, header.partition(b"\n")[0]))
 
 
-@dataclass(frozen=True)
-class Shape:
-    """How many fields a row has. A row of another length has its values in the wrong columns.
+def _chunks(
+    header_line: bytes, table: TypedSource, dtypes: Dtypes, footed: bool = True
+) -> Iterator[Chunk]:
+    """The observations of a long file, of which the `table` holds the first."""
 
-    `usual` may pass the length of the `header` by empty fields.
-    """
+    def above(column: int) -> Floats:
+        chunks = _chunks(header_line, table, {column: pl.String}, footed=False)
+        return np.concatenate([loose_numbers(chunk.cells[column]) for chunk in chunks])
 
-    header: Header
-    usual: int
-    width: int
-    last_is_filled: bool
-
-    @classmethod
-    def of(cls, header: Header, sample: Sequence[FileRow], may_name_rows: bool) -> "Shape":
-        """The shape of the `sample` of rows. R's row names get an empty name in the header."""
-        lengths = Counter(len(row.cells) for row in sample if len(row.cells) > 1)
-        usual = max(lengths, key=lengths.__getitem__, default=len(header.names))
-        regular = [row.cells for row in sample if len(row.cells) == usual]
-        longer = may_name_rows and usual == len(header.names) + 1 and any(c[-1] for c in regular)
-        if longer and len({cells[0] for cells in regular}) == len(regular):
-            header = replace(header, names=["", *header.names])
-        width = len(unpadded(header.names))
-        filled = usual >= width and all(cells[width - 1] for cells in regular)
-        return cls(header, max(usual, width), width, filled)
-
-    def checked(self, rows: Sequence[FileRow], place: Place) -> list[FileRow]:
-        """`rows` without comments and repeats of the header. One that does not fit is an error."""
-        kept, plain = [], min(self.usual, len(self.header.names))
-        for row in self.header.without_repeats(rows):
-            if len(row.cells) == self.usual == plain or self._fits(row.cells):
-                kept.append(row)
-            elif not row.cells[0].startswith("# "):
-                remedy: tuple[Part, ...] = (
-                    "Put quotes around a value that holds the separator, such as a decimal comma, ",
-                    *("or give ", Option("separator"), " or ", Option("header"), "."),
-                )
-                if len(row.cells) < self.width:
-                    remedy = ("Give the row a field for each column, empty where it has no value.",)
-                raise DataError(
-                    f"The header has {counted(self.width, 'field')}, but {place(row.number)} has "
-                    f"{len(row.cells)}: {quoted(' | '.join(row.cells))}. ",
-                    *remedy,
-                )
-        return kept
-
-    def _fits(self, cells: Sequence[str]) -> bool:
-        if len(cells) == self.usual:
-            return not any(cells[len(self.header.names) :])
-        if len(cells) < self.width or any(cells[self.width :]):
-            return False
-        # An empty extra field may be the last column, pushed along by a stray separator.
-        return len(cells) < self.usual or self.last_is_filled
+    first, header, place = table.rows, table.header, table.line
+    line, unread, width = 1, b"", max(header.usual, len(header.names))
+    least = min(_LEAST_BYTES_A_COLUMN * width, 8 * BLOCK_BYTES)
+    for text, footer in blocks(table.file, table.about.notes, least):
+        skipped = _after_lines(text, max(first.first[0] - line, 0))
+        line += text.count(b"\n", 0, skipped)
+        records = split(unread + text[skipped:], line, table.separator, place)
+        line, unread = int(records.lines[-1]), records.unread
+        if len(unread) > LONGEST_ROW:
+            raise open_quote(place(line))
+        if cells := _plain_cells(records, header_line, table, dtypes or {0: pl.String}):
+            yield Chunk(cells, records.lines[:-1])
+        else:
+            yield Chunk.of(observations(records.grid(width), header, first, place), dtypes)
+        if footer and footed:
+            last = split(unread + footer, line, table.separator, place, final=True).grid(width)
+            last = observations(last, header, first, place, ending=True)
+            if may_end_in_summaries(first, last):
+                last = without_summaries(last, table.about, place, first, above)
+            yield Chunk.of(last, dtypes)
 
 
-@dataclass(frozen=True, eq=False)
-class _Streamed(TypedSource):
-    """A long file, whose observations start at line `start`. Its `rows` are only the first."""
-
-    file: File
-    shape: Shape
-    start: int
-    header_line: bytes
-
-    def chunks(self, dtypes: Dtypes, footed: bool = True) -> Iterator[Chunk]:
-        self.file.require_unchanged()
-        line, unread = 1, b""
-        least = min(_LEAST_BYTES_A_COLUMN * self.shape.usual, 8 * BLOCK_BYTES)
-        for text, footer in blocks(self.file, self.about.notes, least):
-            skipped = _after_lines(text, max(self.start - line, 0))
-            line += text.count(b"\n", 0, skipped)
-            records = split(unread + text[skipped:], line, self.separator, self.line)
-            line, unread = int(records.lines[-1]), records.unread
-            if len(unread) > LONGEST_ROW:
-                raise open_quote(self.line(line))
-            yield self._chunk(records, dtypes)
-            if footer and footed:
-                yield listed(self._last_rows(unread + footer, line), dtypes)
-        self.file.require_unchanged()
-
-    def _last_rows(self, footer: bytes, line: int) -> list[FileRow]:
-        records = split(footer, line, self.separator, self.line, final=True)
-        rows = without_footnotes(records.rows(), self.rows, self.shape.width)
-        rows = self.shape.checked(rows, self.line)
-        return without_summaries(rows, self.about, self.line, self.rows, self._above)
-
-    def _above(self, column: int) -> Floats:
-        """A column's numbers, down to the last lines."""
-        chunks = self.chunks({column: pl.String}, footed=False)
-        cells = [cells for chunk in chunks if len(cells := chunk.cells[column])]
-        return np.concatenate([np.zeros(0), *map(loose_numbers, cells)])
-
-    def _chunk(self, records: Records, dtypes: Dtypes) -> Chunk:
-        """The cells that are asked for, or whole rows where some may not be observations."""
-        shape, separator = self.shape, self.separator.encode()
-        padding = separator * (shape.usual - len(shape.header.names))
-        padded = not padding or records.text.count(padding + b"\n") == len(records.ends)
-        widths = np.diff(records.ends, prepend=-1)
-        if padded and len(widths) and (widths == shape.usual).all():
-            cells = records.columns(shape.usual, dtypes or {0: pl.String})
-            if not self._has_other_rows(records.text, cells):
-                return Chunk(cells, records.lines[:-1])
-        return listed(shape.checked(records.rows(), self.line), dtypes)
-
-    def _has_other_rows(self, text: bytes, cells: dict[int, pl.Series]) -> bool:
-        """Whether a row is blank or repeats the header. A column of numbers can rule out both."""
-        names = FileRow(0, self.shape.header.typed[0])
-        numeric = {names.cell(at): c for at, c in cells.items() if c.dtype != pl.String}
-        parses = all(is_number(name) or is_missing(name) for name in numeric)
-        if parses and self.header_line in text:
-            return True
-        if not all(column.null_count() for column in numeric.values()):
-            return False
-        empty = (c < "!" if c.dtype == pl.String else c.is_null() for c in cells.values())
-        blank = rb'\n[ \t"%b]*\n' % re.escape(self.separator.encode())
-        some = pl.select(pl.all_horizontal(each.fill_null(True) for each in empty).any()).item()
-        return bool(some and re.search(blank, b"\n" + text))
+def _plain_cells(
+    records: Records, header_line: bytes, table: TypedSource, dtypes: Dtypes
+) -> dict[int, pl.Series] | None:
+    """The cells that are asked for, unless a row may be blank, a header or of another length."""
+    text, separator, header = records.text, table.separator.encode(), table.header
+    padding = separator * (header.usual - len(header.names))
+    if padding and text.count(padding + b"\n") < len(records.ends):
+        return None
+    if not text or (records.widths != header.usual).any():
+        return None
+    cells = records.columns(header.usual, dtypes)
+    # A column of numbers can rule out a header, and a full column a blank row.
+    names = enumerate(header.typed[0])
+    numeric = [name for at, name in names if at in cells and cells[at].dtype != pl.String]
+    if all(is_number(name) or is_missing(name) for name in numeric) and header_line in text:
+        return None
+    gaps = (c.has_nulls() or (c.dtype == pl.String and str(c.min()) < "!") for c in cells.values())
+    blank = all(gaps) and b"\n\n" in b"\n" + text.translate(None, b' \t"' + separator)
+    return None if blank else cells
 
 
 def _first_lines(file: File, notes: dict[str, Note], whole: bool) -> tuple[bytes, bytes, bool]:

@@ -7,18 +7,19 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, reduce
 from itertools import dropwhile
 from numbers import Real
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from sumsq.errors import DataError, OptionError, SumsqError, choice, suggest, whole_number
-from sumsq.notes import Option
+from sumsq.data.frames import Origin
+from sumsq.errors import DataError, OptionError, SumsqError, choice, must_be, suggest, whole_number
 from sumsq.words import label, quoted
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_ENCODINGS = "one such as 'utf-8' or 'cp1252'"
 _RANGE = re.compile(r"([A-Z]{1,3})([1-9][0-9]{0,8})?:([A-Z]{1,3})([1-9][0-9]{0,8})?")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 
@@ -59,13 +60,13 @@ class File:
             try:
                 "a".encode(self.encoding)
             except (LookupError, TypeError, ValueError):
-                raise _bad("encoding", "one such as 'utf-8' or 'cp1252'", self.encoding) from None
+                raise must_be("encoding", _ENCODINGS, self.encoding) from None
         object.__setattr__(self, "separator", _separator(self.separator))
         for hint in ("missing", "fill", "keep"):
             object.__setattr__(self, hint, _spellings(hint, getattr(self, hint)))
         top, bottom, left, right = self.bounds
         if top > bottom or left > right:
-            raise _bad("range", "cells such as 'D2:E10'", self.range)
+            raise must_be("range", "cells such as 'D2:E10'", self.range)
 
     @property
     def bounds(self) -> tuple[int, int, int, int]:
@@ -90,7 +91,7 @@ class File:
             return path.relative_to(self.root).as_posix()
         return "/".join(dropwhile(lambda part: not set(part) & set("*?["), path.parts)) or path.name
 
-    @property
+    @cached_property
     def paths(self) -> tuple[Path, ...]:
         """The files it names, sorted; none for standard input. A literal name wins over a glob."""
         if isinstance(self.path, bytes):
@@ -119,6 +120,14 @@ class File:
                 for path in paths
             )
 
+    @property
+    def origin(self) -> Origin:
+        """The name is a single file's, a pattern from its first wildcard on, or "-" for bytes."""
+        paths = tuple(path.absolute() for path in self.paths)
+        name = "-" if not paths else paths[0].name if len(paths) == 1 else self.without_folder
+        hints = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return Origin(paths, {"file": name, **hints})
+
     def require_unchanged(self) -> None:
         """Refuses to mix rows from two versions of a file."""
         with self.parsing():
@@ -127,13 +136,15 @@ class File:
 
     @contextmanager
     def opened(self, kind: str) -> Iterator[BinaryIO]:
-        """The bytes of a single file, which is read as this `kind`."""
+        """The bytes of a single file, which is read as this `kind` and must not change."""
+        self.require_unchanged()
         path = self.path
         with (
             self.parsing(kind),
             io.BytesIO(path) if isinstance(path, bytes) else Path(path).open("rb") as stream,
         ):
             yield stream
+        self.require_unchanged()
 
     @contextmanager
     def parsing(self, kind: str = "a file") -> Iterator[None]:
@@ -150,21 +161,6 @@ class File:
                 f"{self.name} cannot be read as {kind}: {reason}. If it is damaged or protected "
                 "by a password, save it again, or save it as CSV."
             ) from error
-
-    def allow_hints(self, kind: str, *allowed: str) -> None:
-        """Refuses the hints that mean nothing for this kind of file."""
-        for hint in ("sheet", "header", "separator", "decimal", "encoding", "fill", "range"):
-            if hint not in allowed and getattr(self, hint):
-                raise OptionError(
-                    f"{self.name} is {kind}, so ", Option(hint), " does not apply. Remove it."
-                )
-
-
-def cell_address(row: int, column: int) -> str:
-    """'D2' for a 1-based row and a 0-based column."""
-    from xlsxwriter.utility import xl_rowcol_to_cell
-
-    return str(xl_rowcol_to_cell(row - 1, column))
 
 
 def _stamp(path: str | os.PathLike[str] | bytes) -> tuple[int, int]:
@@ -197,16 +193,12 @@ def _shortened(path: str) -> str:
     return quoted(path if len(path) <= 80 else "..." + path[-70:])
 
 
-def _bad(hint: str, wanted: str, given: object) -> OptionError:
-    return OptionError(Option(hint, bare=True), f" must be {wanted}, not {given!r}.")
-
-
 def _separator(given: object) -> str | None:
     if given is None:
         return None
     mark = _SEPARATOR_NAMES.get(given.lower(), given) if isinstance(given, str) else ""
     if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
-        raise _bad("separator", "one character, such as ';' or 'tab'", given)
+        raise must_be("separator", "one character, such as ';' or 'tab'", given)
     return mark
 
 
@@ -214,5 +206,5 @@ def _spellings(hint: str, given: Any) -> tuple[str, ...]:
     several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
     values = [] if given is None else list(given) if several else [given]
     if any(isinstance(value, bool) or not isinstance(value, str | Real) for value in values):
-        raise _bad(hint, "text or numbers", given)
+        raise must_be(hint, "text or numbers", given)
     return tuple(label(value).strip() for value in values)

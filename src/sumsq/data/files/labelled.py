@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
@@ -13,28 +13,22 @@ from sumsq.data.about import About
 from sumsq.data.files.file import File
 from sumsq.data.frames import FrameSource
 from sumsq.data.labels import as_written
-from sumsq.data.numbers import blanked, missing_as_null
+from sumsq.data.numbers import trimmed, without_missing
 from sumsq.errors import DataError
 from sumsq.notes import Option, Verb
 from sumsq.words import label, quoted
-
-Package = Literal["sav", "dta", "sas7bdat", "xport"]
-_KINDS = {"sav": "an SPSS file", "dta": "a Stata file"}
 
 # A scale labelled only at its ends, or a measurement with a labelled code, stays numeric.
 _LEAST_LABELLED_SHARE = 0.5
 
 
-def open_labelled(file: File, package: Package) -> FrameSource:
+def open_labelled(file: File, package: str, kind: str) -> FrameSource:
     """The table in a statistics package's file, with its own missing-value codes as missing."""
-    kind = _KINDS.get(package, "a SAS file")
-    file.allow_hints(kind, "encoding")
     frame, meta, value_labels = _read(file, package, kind)
-    frame = missing_as_null(frame.lazy().fill_nan(None), file.missing).collect()
-    columns, other = frame.to_dict(), {}
-    for name, column in columns.items():
-        if column.dtype == pl.String:
-            columns[name] = blanked(column.str.strip_chars(), [""])
+    columns, other = {}, {}
+    for name, column in frame.to_dict().items():
+        column = trimmed(column, [""]) if column.dtype == pl.String else column
+        columns[name] = without_missing(column, file.missing)
     for name, labels in value_labels.items():
         used = columns[name].drop_nulls().unique().sort().to_list()
         if known := sum(code in labels for code in used):
@@ -46,7 +40,7 @@ def open_labelled(file: File, package: Package) -> FrameSource:
     return FrameSource(pl.DataFrame(columns), other, from_file=True, about=about)
 
 
-def _read(file: File, package: Package, kind: str) -> tuple[pl.DataFrame, Any, dict[str, Any]]:
+def _read(file: File, package: str, kind: str) -> tuple[pl.DataFrame, Any, dict[str, Any]]:
     """The frame, pyreadstat's metadata, and the value labels of each column."""
     try:
         import pyreadstat

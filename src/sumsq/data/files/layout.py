@@ -1,189 +1,184 @@
-"""The table under a header: its columns, its replicates, and the labels that are written once."""
+"""From a grid of cells to a table: the rows that are observations, and the columns' names."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
+from statistics import mode
+
+import numpy as np
 
 from sumsq.data.about import About
-from sumsq.data.files.file import File, cell_address
-from sumsq.data.files.header import SAMPLE_ROWS, FileRow, Header
-from sumsq.data.files.summaries import without_summaries
+from sumsq.data.files.file import File
+from sumsq.data.files.grid import CellGrid
+from sumsq.data.files.header import Header, find_header
+from sumsq.data.files.summaries import without_footnotes, without_summaries
+from sumsq.data.files.typed import SAMPLE_ROWS, TypedSource
 from sumsq.data.names import count_found, find_column, folded
-from sumsq.data.numbers import MISSING_NUMBERS, is_excluded, is_number, mark_shown, mostly_numbers
+from sumsq.data.numbers import Place, mostly_numbers
 from sumsq.errors import DataError
-from sumsq.notes import Note, Option
-from sumsq.words import listing, quoted
+from sumsq.notes import Note, Option, Part
+from sumsq.words import counted, listing, quoted
 
 # Labels that are written once: a group may have a single row, but this share must have more.
 _LEAST_ABOVE_BLANKS = 0.6
 
 
-@dataclass(frozen=True)
-class Columns:
-    """`positions` gives the cell that each name heads, and `sample` is the first rows."""
-
-    positions: dict[str, int]
-    sample: Sequence[FileRow]
-    missing: tuple[str, ...]
-    _values: dict[int, list[str]] = field(default_factory=dict, init=False, repr=False)
-
-    @cached_property
-    def marks_shown(self) -> frozenset[str]:
-        """The decimal marks that the columns of numbers use."""
-        columns = map(self.values, self.positions.values())
-        return frozenset(filter(None, (mark_shown(c) for c in columns if all(map(is_number, c)))))
-
-    def cells(self, position: int) -> list[str]:
-        """The sample's cells in a column."""
-        return [cells[position] if position < len(cells) else "" for _, cells, _ in self.sample]
-
-    def values(self, position: int) -> list[str]:
-        """The sample's values in a column."""
-        if position not in self._values:
-            self._values[position] = self.present(self.cells(position))
-        return self._values[position]
-
-    def present(self, cells: Iterable[str]) -> list[str]:
-        """The cells that are not missing."""
-        kept = [c for c in cells if c.lower() not in MISSING_NUMBERS and c not in self.missing]
-        return [cell for cell in kept if not is_excluded(cell)] if "*" in "".join(kept) else kept
-
-    def written_once(self, name: str, as_labels: bool) -> bool:
-        """Whether each label of a column stands above blanks, and differs from the one before."""
-        at = self.positions.get(name)
-        # Numbers above blanks may be sparse measurements, unless they head the rows.
-        if at is None or not (as_labels or (at == 0 and len(self.values(at)) > 1)):
-            return False
-        if all(cells := self.cells(at)) or not cells[0]:
-            return False
-        labels = list(filter(None, cells))
-        above_blanks = sum(bool(cell) and not below for cell, below in pairwise(cells))
-        changing = all(first != second for first, second in pairwise(labels))
-        return changing and above_blanks >= _LEAST_ABOVE_BLANKS * len(labels)
-
-
-def cropped(rows: list[FileRow], file: File) -> tuple[list[FileRow], int]:
-    """The cells in the hinted range, in rows of one length, and how many columns come before."""
-    top, bottom, left, right = file.bounds
-    right = min(right, max((len(row.cells) for row in rows), default=0))
-    if file.range:
-        rows = [r for r in rows if top <= r.number <= bottom and any(r.cells[left - 1 : right])]
-    left = next((at for at in range(left - 1, right) if any(row.cell(at) for row in rows)), 0)
-    if left or file.range:
-        cut = slice(left, right)
-        rows = [FileRow(n, [*cells, *[""] * right][cut], stored[cut]) for n, cells, stored in rows]
-    return rows, left
-
-
 def lay_out(
-    header: Header,
-    rows: list[FileRow],
+    grid: CellGrid,
     file: File,
     wanted: Sequence[str],
     about: About,
-    place: Callable[[int], str],
-) -> tuple[Columns, list[FileRow], About]:
-    """The columns under `header`, the `rows` that are observations, and what else they show."""
-    if header.described:
-        skipped = listing(map(place, header.described))
+    line: Place,
+    separator: str = "",
+    *,
+    whole: bool = True,
+    row_names: bool = False,
+) -> TypedSource:
+    """The table in a grid that is `whole`, or is a long file's start. It may have `row_names`."""
+    grid = grid.cropped(*file.bounds) if file.range or not separator else grid
+    header = find_header(grid, wanted, file)
+    rows = grid[header.end :]
+    usual = mode(rows.widths[rows.widths > 1].tolist() or [len(header.names)])
+    if row_names and usual == len(header.names) + 1:
+        regular = rows.cells[rows.widths == usual]
+        if any(regular[:, usual - 1]) and len(set(regular[:, 0])) == len(regular):
+            header = replace(header, names=["", *header.names])
+    header = replace(header, usual=max(usual, header.width))
+    rows = observations(rows, header, rows, line, ending=whole)
+    if skipped := listing(line(grid.first[at]) for at in header.described):
         fact = f"Skipped the descriptions of the columns in {skipped}."
         about.notes[skipped] = Note("reading", fact)
     if not file.range and not all(header.names):
         _refuse_side_tables(header, rows, wanted, file)
-    rows = without_summaries(rows, about, place)
-    columns = Columns({}, rows[:SAMPLE_ROWS], file.missing)
-    headings = _headings(header, columns, wanted, about)
-    copies, replicates = Counter(headings.values()), dict[str, list[str]]()
+    rows = without_summaries(rows, about, line) if whole else rows
+    table = TypedSource(file, header, rows, line, separator, from_file=True, about=about)
+    headings = _headings(table, wanted)
+    copies, positions = Counter(headings.values()), dict[str, int]()
     for position, name in headings.items():
         # Every copy of a name is numbered, so that the bare name picks none of them.
         if copies[name] > 1:
-            shared = replicates.setdefault(name, [])
+            shared = about.replicates.setdefault(name, [])
             name = f"{name}_{len(shared) + 1}"
-            while name in copies or name in columns.positions:
+            while name in copies or name in positions:
                 name += "_"
             shared.append(name)
-        columns.positions[name] = position
+        positions[name] = position
     for name in file.fill:
-        position = columns.positions[find_column(name, list(columns.positions))]
-        for above, row in pairwise(rows):
-            if not row.cell(position):
-                row.cells[position : position + 1] = [above.cell(position)]
-    columns = replace(columns)  # It forgets the values that it saw before they were filled.
-    about = replace(
-        about,
-        replicates=replicates,
-        written_once=columns.written_once,
-        header=[place(header.number + at) for at in range(len(header.typed))],
-        above=[(place(row.number), " ".join(filter(None, row.cells))) for row in header.above],
-    )
-    return columns, rows, about
+        at = positions[find_column(name, list(positions))]
+        above = np.maximum.accumulate(np.arange(len(rows)) * rows.filled[:, at])
+        rows.cells[:, at] = rows.cells[above, at]
+    table = replace(table, positions=positions)
+    about.written_once = _written_once(table)
+    about.header = [line(header.number + at) for at in range(len(header.typed))]
+    for at in range(header.top):
+        about.above.append((line(grid.first[at]), " ".join(filter(None, grid.row(at)))))
+    return table
 
 
-def _headings(
-    header: Header, columns: Columns, wanted: Sequence[str], about: About
-) -> dict[int, str]:
+def observations(
+    rows: CellGrid, header: Header, sample: CellGrid, line: Place, *, ending: bool = False
+) -> CellGrid:
+    """`rows` without comments, repeats of the header, or footnotes if they are the `ending`.
+
+    A row of another length than usual has its values in the wrong columns, and is an error.
+    """
+    width, usual = header.width, header.usual
+    for cells in header.typed:
+        rows = rows.only((rows.cells[:, : len(cells)] != np.array(cells, object)).any(axis=1))
+    rows = without_footnotes(rows, sample, width) if ending else rows
+    fits = (rows.widths == usual) & ~rows.filled[:, len(header.names) :].any(axis=1)
+    if fits.all():
+        return rows
+    # An empty extra field may be the last column, pushed along by a stray separator.
+    last_is_filled = sample.filled[sample.widths == usual, width - 1].all()
+    padded = (rows.widths >= width) & ((rows.widths < usual) | last_is_filled)
+    fits |= padded & ~rows.filled[:, width:].any(axis=1)
+    for at in np.flatnonzero(~fits).tolist():
+        if not (cells := rows.row(at))[0].startswith("# "):
+            remedy: tuple[Part, ...] = (
+                "Put quotes around a value that holds the separator, such as a decimal comma, ",
+                *("or give ", Option("separator"), " or ", Option("header"), "."),
+            )
+            if len(cells) < width:
+                remedy = ("Give the row a field for each column, empty where it has no value.",)
+            raise DataError(
+                f"The header has {counted(width, 'field')}, but {line(rows.first[at])} has "
+                f"{len(cells)}: {quoted(' | '.join(cells))}. ",
+                *remedy,
+            )
+    return rows[fits]
+
+
+def _written_once(table: TypedSource) -> dict[str, bool]:
+    """The columns whose labels each stand above blanks, and differ from the one before.
+
+    Numbers above blanks may be sparse measurements, unless they head the rows, which is True here.
+    """
+    filled, found = table.sample.filled, {}
+    above_blanks = (filled[:-1] & ~filled[1:]).sum(axis=0)
+    sparse = filled[:1].any(axis=0) & (above_blanks >= _LEAST_ABOVE_BLANKS * filled.sum(axis=0))
+    for name, at in table.positions.items():
+        if sparse[at] and all(a != b for a, b in pairwise(filter(None, table.sample.column(at)))):
+            found[name] = at == 0 and len(table.values(at)) > 1
+    return found
+
+
+def _headings(table: TypedSource, wanted: Sequence[str]) -> dict[int, str]:
     """The name over each column. A blank over numbers continues the name on its left."""
-    headings: dict[int, str] = {}
-    for at, name in enumerate(header.names):
+    names, sample, headings = table.header.names, table.sample, dict[int, str]()
+    for at, name in enumerate(names):
         own = f"column_{at + 1}"
-        twin = at and name == header.names[at - 1] and columns.cells(at) == columns.cells(at - 1)
-        if twin and not mostly_numbers(columns.values(at)):
+        twin = at and name == names[at - 1] and sample.column(at) == sample.column(at - 1)
+        if twin and not mostly_numbers(table.values(at)):
             continue  # One column of labels, merged over two.
-        if name:
-            headings[at] = " ".join(name.split("\n"))
-        elif not any(columns.cells(at)):
-            continue
-        elif header.names[:at].count("") == at:
-            headings[at] = own
-        else:
-            values, left = columns.values(at), columns.values(at - 1)
+        if name or not any(names[:at]):
+            if name or any(sample.column(at)):
+                headings[at] = name.replace("\n", " ") or own
+        elif any(sample.column(at)):
+            values, left = table.values(at), table.values(at - 1)
             numeric = at - 1 in headings and mostly_numbers(values) and mostly_numbers(left)
             # A few numbers beside the last column are more often sums than replicates.
-            many = (
-                2 * len(values) >= len(left) or "" in header.names[1:at] or any(header.names[at:])
-            )
+            many = 2 * len(values) >= len(left) or "" in names[1:at] or any(names[at:])
             headings[at] = headings[at - 1] if numeric and many else own
-            if numeric and headings[at] == own and own not in wanted:
-                where = cell_address(header.number, header.left + at)
+            if numeric and not many and own not in wanted:
+                where = sample.address(table.header.number, at)
                 fact = f"The numbers under {where} have no name, and are the column {quoted(own)}."
-                about.notes[own] = Note("reading", fact)
+                table.about.notes[own] = Note("reading", fact)
     first, distinct = min(headings), len(set(headings.values())) == len(headings)
-    if not header.names[first] and distinct and headings[first] not in wanted:
+    if not names[first] and distinct and headings[first] not in wanted:
         # R and pandas write row numbers under no name.
-        cells = columns.cells(first)
+        cells = sample.column(first)
         counting = all(cell.isascii() and cell.isdigit() and len(cell) < 19 for cell in cells)
-        if counting and [int(cell) for cell in cells] == sorted({int(cell) for cell in cells}):
+        if counting and all(int(above) < int(cell) for above, cell in pairwise(cells)):
             del headings[first]
     return headings
 
 
-def _refuse_side_tables(
-    header: Header, rows: Sequence[FileRow], wanted: Sequence[str], file: File
-) -> None:
+def _refuse_side_tables(header: Header, rows: CellGrid, wanted: Sequence[str], file: File) -> None:
     """Blank columns part tables that repeat a name, or have labels and differ in length."""
-    names = header.names
-    cells = [[row.cell(at) for row in rows] for at in range(len(names))]
-    runs = groupby(range(len(names)), lambda at: bool(names[at] or any(cells[at])))
-    tables = [list(run) for _, run in runs]
-    tables = [t for t in tables if any(names[at] for at in t) and any(any(cells[at]) for at in t)]
+    names, used = header.names, rows.filled.sum(axis=0)
+    parts = groupby(range(len(names)), lambda at: bool(names[at] or used[at]))
+    runs = [list(run) for _, run in parts]
+    tables = [run for run in runs if any(names[at] for at in run) and used[run].any()]
     if len(tables) < 2:
         return
-    ends = {t[0]: next(r.number for r in reversed(rows) if any(map(r.cell, t))) for t in tables}
-    numeric = [mostly_numbers(list(filter(None, column[:SAMPLE_ROWS]))) for column in cells]
-    labelled = [table for table in tables if table[1:] and not all(numeric[at] for at in table)]
-    repeated = _shared([[names[at] for at in table] for table in tables])
+    ends = {run[0]: rows.first[rows.filled[:, run].any(axis=1)][-1] for run in tables}
+    numeric = [mostly_numbers(cells[cells != ""][:SAMPLE_ROWS].tolist()) for cells in rows.cells.T]
+    labelled = [run for run in tables if run[1:] and not all(numeric[at] for at in run)]
+    repeated = _shared(names, tables)
     # Under two header rows, only the lower shows that tables of labelled rows are alike.
-    alike = _shared([list(map(FileRow(0, header.typed[-1]).cell, table)) for table in labelled])
-    found = max(count_found(wanted, [names[at] for at in table]) for table in tables)
-    parted = len({ends[table[0]] for table in labelled}) > 1 and found < count_found(wanted, names)
+    alike = _shared(header.typed[-1], labelled)
+    found = max(count_found(wanted, names[run[0] : run[-1] + 1]) for run in tables)
+    parted = len({ends[run[0]] for run in labelled}) > 1 and found < count_found(wanted, names)
     if (count_found(wanted, repeated) or parted) if wanted else (repeated or alike):
         top = header.number + (len(header.typed) > 1 and bool(alike))
-        spans = [(table[0], table[-1], ends[table[0]]) for table in tables]
         *ranges, whole = (
-            f"{cell_address(top, header.left + first)}:{cell_address(end, header.left + last)}"
-            for first, last, end in [*spans, (spans[0][0], spans[-1][1], rows[-1].number)]
+            f"{rows.address(top, first)}:{rows.address(end, last)}"
+            for first, last, end in [
+                *((run[0], run[-1], ends[run[0]]) for run in tables),
+                (tables[0][0], tables[-1][-1], rows.first[-1]),
+            ]
         )
         raise DataError(
             f"{file.name} has {len(tables)} tables side by side. Choose one: ",
@@ -192,6 +187,6 @@ def _refuse_side_tables(
         )
 
 
-def _shared(tables: Sequence[Sequence[str]]) -> list[str]:
-    copies = Counter(name for names in tables for name in set(map(folded, names)) if name)
-    return [name for name, count in copies.items() if count > 1]
+def _shared(names: Sequence[str], tables: Sequence[Sequence[int]]) -> list[str]:
+    copies = Counter(n for run in tables for n in set(map(folded, names[run[0] : run[-1] + 1])))
+    return [name for name, count in copies.items() if name and count > 1]

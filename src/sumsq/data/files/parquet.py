@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,9 @@ import polars as pl
 
 from sumsq.data.about import About
 from sumsq.data.files.file import File
-from sumsq.data.frames import BATCH_ROWS, TEXT, LazySource
+from sumsq.data.frames import BATCH_ROWS, LazySource, inert
 from sumsq.data.names import folded
-from sumsq.data.numbers import missing_as_null, mostly_numbers
+from sumsq.data.numbers import TEXT, missing_as_null, mostly_numbers, trimmed
 from sumsq.data.source import Batch, row_number
 from sumsq.errors import DataError
 from sumsq.notes import Note
@@ -31,6 +32,7 @@ _LARGEST_EXACT = 2**53
 class ParquetSource(LazySource):
     """The rows of the `parts`. `folders` has the values that their paths give."""
 
+    file: File
     parts: Sequence[File]
     folders: Mapping[str, Sequence[str | None]]
 
@@ -50,14 +52,21 @@ class ParquetSource(LazySource):
         self._require_unchanged()
         done = 0
         try:
-            for batch in self._from_row(numbers, labels, 0, pl.UInt8):
+            for batch in super().read(numbers, labels):
                 yield batch
                 done += batch.height
-        except (DataError, pl.exceptions.PanicException):
+        except DataError:
             # A file that is being rewritten looks damaged. Any other fault is met again.
             self._require_unchanged()
-            yield from self._from_row(numbers, labels, done, pl.UInt32)
+            rest = LazySource(self.frame.slice(done), locate=partial(self.place_after, done))
+            yield from rest.read(numbers, labels)
         self._require_unchanged()
+
+    def whole(self) -> pl.DataFrame:
+        with self.file.parsing("Parquet"):
+            columns = self.frame.collect().to_dict()
+        text = {n: trimmed(inert(c), [""]) for n, c in columns.items() if c.dtype == pl.String}
+        return pl.DataFrame(columns | text)
 
     def _require_unchanged(self) -> None:
         for part in self.parts:
@@ -66,7 +75,6 @@ class ParquetSource(LazySource):
 
 def open_parquet(file: File, parts: Sequence[File], wanted: Sequence[str]) -> ParquetSource:
     """The table in `parts`. Folders such as `site=north` give a wanted column that files lack."""
-    file.allow_hints("Parquet")
     about = About(file.keep)
     with file.parsing("Parquet"):
         may_be_ordered = _look_at_metadata(parts[0])
@@ -87,7 +95,7 @@ def open_parquet(file: File, parts: Sequence[File], wanted: Sequence[str]) -> Pa
         if may_be_ordered and categories:
             frame = frame.with_columns(_ordered(parts, categories, about))
     frame = missing_as_null(frame, file.missing)
-    return ParquetSource(frame, parts, folders, from_file=True, about=about)
+    return ParquetSource(frame, file, parts, folders, code=pl.UInt8, from_file=True, about=about)
 
 
 def _like_the_rest(

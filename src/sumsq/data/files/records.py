@@ -6,20 +6,17 @@ would shift or swallow values unnoticed: the fields are found and counted here f
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from sumsq.arrays import Ints
-from sumsq.data.files.header import FileRow
+from sumsq.data.files.grid import CellGrid
 from sumsq.data.names import folded
-from sumsq.data.numbers import is_number
+from sumsq.data.numbers import Place, is_number
 from sumsq.errors import DataError
-
-Place = Callable[[int], str]
-Dtypes = dict[int, type[pl.DataType]]
 
 _QUOTE, _END = b'"\n'
 # In order of preference: commas and spaces are the likeliest to be part of a value.
@@ -43,21 +40,25 @@ class Records:
     lines: Ints
     unread: bytes
 
-    def rows(self) -> list[FileRow]:
-        """The records that are not blank. They may differ in length."""
+    @property
+    def widths(self) -> Ints:
+        return np.diff(np.concatenate([[-1], self.ends]))
+
+    def grid(self, least: int = 1) -> CellGrid:
+        """The records that are not blank, in at `least` so many columns."""
         marked = np.frombuffer(self.text, np.uint8).copy()
         marked[self.breaks[self.breaks < len(marked)]] = 0
         fields = marked.tobytes().decode().split("\0")
         if b'"' in self.text:
             fields = [each[1:-1].replace('""', '"') if '"' in each else each for each in fields]
-        cells = list(map(str.strip, fields))
-        stops = (self.ends + 1).tolist()
-        rows = map(
-            FileRow, self.lines.tolist(), map(cells.__getitem__, map(slice, [0, *stops], stops))
-        )
-        return [row for row in rows if any(row.cells)]
+        widths = self.widths
+        cells = np.full((len(widths), widths.max(initial=least)), "", object)
+        typed = np.fromiter(map(str.strip, fields), object, widths.sum())
+        cells[np.arange(cells.shape[1]) < widths[:, None]] = typed
+        stored = np.zeros((len(cells), 0))
+        return CellGrid(cells, stored, widths, self.lines[:-1], self.lines[1:] - 1).without_blanks()
 
-    def columns(self, width: int, dtypes: Dtypes) -> dict[int, pl.Series]:
+    def columns(self, width: int, dtypes: Mapping[int, type[pl.DataType]]) -> dict[int, pl.Series]:
         """Some columns of records that all have this width, as text if the `dtypes` don't fit."""
         schema = {str(at): dtypes.get(at, pl.String) for at in range(width)}
         numeric = {str(at): "NA" for at in dtypes if dtypes[at] != pl.String}

@@ -10,16 +10,15 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from functools import cache, partial
-from itertools import islice, pairwise
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
-import polars as pl
 
-from sumsq.arrays import Floats, Ints
+from sumsq.arrays import Floats
 from sumsq.data.about import About
-from sumsq.data.files.header import FileRow, follows_blank
-from sumsq.data.numbers import is_number, loose_numbers, mark_shown, plain
+from sumsq.data.files.grid import CellGrid
+from sumsq.data.numbers import Place, is_number, loose_numbers, plain
 from sumsq.notes import Note, Option
 from sumsq.words import counted, listing, quoted
 
@@ -53,147 +52,139 @@ _MOST_FAILURES = 3
 _NUMERALS = b"0123456789.,-e"
 
 
-def without_footnotes(
-    rows: Sequence[FileRow], first: Sequence[FileRow], width: int
-) -> Sequence[FileRow]:
+def without_footnotes(rows: CellGrid, first: CellGrid, width: int) -> CellGrid:
     """The last `rows` of a table without words in the first cell that are unlike its labels."""
-    start = len(rows)
-    while start > 1 and width > 1 and _is_words(rows[start - 1]):
-        start -= 1
-    for index, row in enumerate(rows[start:], start):
-        apart = follows_blank(rows, index) or len(row.cells) < width
-        alone = all(r.number == row.number or r.cells[0] != row.cells[0] for r in (*first, *rows))
-        if alone and (apart or _FOOTNOTE.match(row.cells[0])):
-            return rows[:index]
-    return rows
+    end = len(rows)
+    for at in reversed(range(1, end if width > 1 else 0)):
+        words, *others = rows.row(at)
+        if any(others) or not (words == "```" or any(map(str.isalpha, words))):
+            break
+        lines = {line for each in (first, rows) for line in each.first[each.cells[:, 0] == words]}
+        if len(lines) == 1 and (rows.gaps[at] or rows.widths[at] < width or _FOOTNOTE.match(words)):
+            end = at
+    return rows[:end]
 
 
-def _is_words(row: FileRow) -> bool:
-    return not any(row.cells[1:]) and (row.cells[0] == "```" or any(map(str.isalpha, row.cells[0])))
+def may_end_in_summaries(first: CellGrid, last: CellGrid) -> bool:
+    """Whether a long table's `last` rows differ from its `first` as summaries would.
+
+    Subtotals may start anywhere, but the last group has its own at the end.
+    """
+    words, odd, labelled = _signs(last[-_LAST_ROWS:], first)
+    first_odd, last_odd = min(odd, default=0) < 0, max(odd, default=-1) >= 0
+    if max(words, default=-1) >= 0 or last.gaps[-_LAST_ROWS:].any() or (last_odd and not first_odd):
+        return True
+    if not last or (labelled and not last_odd):
+        return False
+    # Each number of the last row must be longer than those of the first rows, or outside them.
+    for cell, cells in zip(last.row(-1)[:_NUMBER_COLUMNS], first.cells.T.tolist(), strict=False):
+        if is_number(cell) and len(cell) <= max(map(len, cells)):
+            values = loose_numbers([*cells, cell])
+            if (values[:-1] <= values[-1]).any() and (values[:-1] >= values[-1]).any():
+                return False
+    return True
 
 
 def without_summaries(
-    rows: list[FileRow],
+    rows: CellGrid,
     about: About,
-    place: Callable[[int], str],
-    first: Sequence[FileRow] = (),
-    before: Callable[[int], Floats] | None = None,
-) -> list[FileRow]:
+    place: Place,
+    first: CellGrid | None = None,
+    before: Callable[[int], Floats] = lambda _: np.zeros(0),
+) -> CellGrid:
     """`rows` without summaries, which get a note.
 
     If they are only the last of a table, `first` is its first rows, and `before` gives a column's
     numbers above them.
     """
-    words, odd, labelled = _signs(rows, first)
-    unbroken = not rows or rows[-1].number - rows[0].number == len(rows) - 1
-    gaps = {at for at in range(0 if unbroken else len(rows)) if follows_blank(rows, at)}
-    marked, last = {*words, *odd, *gaps}, range(max(len(rows) - _LAST_ROWS, 0), len(rows))
+    words, odd, labelled = _signs(rows, first := first or rows[:0])
+    words = {at: word for at, word in words.items() if at >= 0}
+    gaps, last = set(np.flatnonzero(rows.gaps).tolist()), range(len(rows))[-_LAST_ROWS:]
+    marked = {at for at in (*words, *odd, *gaps) if at >= 0}
     # Among labelled rows a summary has a sign.
     unmarked = () if labelled else last
-    # A long file is read again only for last rows that stand out.
-    plain_end = first and {*words, *gaps}.isdisjoint(last)
-    if not (marked or unmarked) or (plain_end and not _stands_out(rows[-1], first)):
-        return rows
+    numbers = cache(lambda column: (before(column), loose_numbers(rows.column(column))))
 
-    @cache
-    def numbers(column: int) -> tuple[Floats, Floats]:
-        own = loose_numbers(pl.Series([row.cell(column) for row in rows]))
-        return before(column) if before and not np.isnan(own).all() else own[:0], own
-
-    def chances(start: int, above: range) -> list[float]:
+    def chances(top: int, start: int) -> list[float]:
         """For each row of the block of summaries from `start`, the chance of its match by luck."""
-        kept, found = above.start + np.flatnonzero(~taken[above.start : above.stop]), []
+        kept, found = top + np.flatnonzero(~taken[top:start]), []
+
+        def above(column: int) -> Floats:
+            earlier, own = numbers(column)
+            return np.concatenate([earlier[: 0 if top else None], own[kept]])
+
         for at in range(start, min(start + _LAST_ROWS, len(rows))):
-            if at > start and (at in marked) != (start in marked) and at not in unmarked:
+            if at in marked and start not in marked:
                 break
-            whole, worded = above.start == 0, at in words
-            chance = _chance(rows[at], numbers, kept, whole=whole, worded=worded, leads=at == start)
-            if (chance is None and at not in words) or (at in marked and start not in marked):
+            if start in marked and at not in marked and at not in unmarked:
                 break
-            found.append(math.nan if chance is None else chance)
+            chance = _chance(rows.row(at), above, worded=at in words, leads=at == start)
+            if math.isnan(chance) and at not in words:
+                break
+            found.append(chance)
         ends_table = start in marked or start + len(found) == len(rows)
         return found if ends_table and not all(map(math.isnan, found)) else []
 
-    taken = np.zeros(len(rows), bool)
+    taken, after_summary, after_gap = np.zeros(len(rows), bool), 0, 0
     blocks, kinds = dict[int, tuple[int, float]](), dict[object, list[int]]()
-    after_summary = after_gap = 0
     for start in sorted({*marked, *unmarked}):
         tops = {after_summary, after_gap, 0 if start in last else after_gap}
         after_gap = start if start in gaps else after_gap
-        if taken[start] or about.vouched(*rows[start].cells):
+        if taken[start] or about.vouched(*rows.row(start)):
             continue
         alike = kinds.setdefault(words.get(start, (start in odd, start in gaps)), [])
         given_up = len(alike) >= _MOST_FAILURES and not taken[alike[-_MOST_FAILURES:]].any()
         alike.append(start)
-        for top in sorted(tops) if start in last or not given_up else ():
-            found = chances(start, range(top, start))
-            if found and np.nanprod(found) < blocks.get(start, (0, math.inf))[1]:
-                blocks[start] = (len(found), float(np.nanprod(found)))
-        size, chance = blocks.get(start, (0, math.inf))
-        if size and (start in words or chance < (_CENTRE if start in marked else _COINCIDENCE)):
-            after_summary = start + size
-            taken[start:after_summary] = True
+        tried = [chances(top, start) for top in sorted(tops) if start in last or not given_up]
+        if found := min(filter(None, tried), key=np.nanprod, default=None):
+            size, chance = blocks[start] = len(found), float(np.nanprod(found))
+            if start in words or chance < (_CENTRE if start in marked else _COINCIDENCE):
+                after_summary = start + size
+                taken[start:after_summary] = True
 
-    dropped, close = list[int](), set[int]()
+    dropped, close = np.zeros(len(rows), bool), set[int]()
     for kind, starts in kinds.items():
         lone = isinstance(kind, str) and len(kind) > 2 and [*words.values()].count(kind) == 1
         allowed = _COINCIDENCE * (_LONE_WORD if lone else _OTHER_WORD if starts[0] in words else 1)
         # Rows of one kind count together if all match, but equal rows only once.
-        each = {tuple(rows[at].cells[1:]): blocks.get(at, (0, math.inf))[1] for at in starts}
+        each = {tuple(rows.row(at)[1:]): blocks.get(at, (0, math.inf))[1] for at in starts}
         for at in (at for at in starts if at in blocks and taken[at]):
-            tried = len(starts) if at in marked else 1
-            chance = min(blocks[at][1] * tried, math.prod(each.values()))
+            size, chance = blocks[at]
+            chance = min(chance * (len(starts) if at in marked else 1), math.prod(each.values()))
             if chance < allowed * _APART ** ((at in odd) + (at in gaps)):
-                dropped += range(at, at + blocks[at][0])
+                dropped[at : at + size] = True
             elif chance < allowed * _APART or (len(each) > 1 and max(each.values()) < math.inf):
                 close.add(at)
-    if dropped:
-        where = listing(place(rows[at].number) for at in sorted(dropped))
-        fact = f"Left out {counted(len(dropped), 'summary row')}, of the rows above: {where}."
+    if where := listing(map(place, rows.first[dropped])):
+        fact = f"Left out {counted(dropped.sum(), 'summary row')}, of the rows above: {where}."
         remedy = ("If one is an observation, name a value of it in ", Option("keep"), ".")
         about.notes[where] = Note("rows", fact, remedy)
-    for at in (at for at in last if at in marked and at not in dropped):
+    for at in (at for at in last if at in marked and not dropped[at]):
         if word := words.get(at):
             # In a long file it may be a subtotal, of rows that have gone by.
-            unseen = bool(first) and not any(word in row.cells for row in first)
+            unseen = len(first) and word not in first.cells
             doubtful = (at in odd | gaps | close or unseen) and len(words) <= _LAST_ROWS
         else:
-            ends_table = at in blocks and all(taken[at:])
-            doubtful = ends_table and (at in gaps or "" in rows[at].cells)
-        if doubtful and not about.vouched(*rows[at].cells):
-            where = place(rows[at].number)
+            doubtful = at in blocks and all(taken[at:]) and (at in gaps or "" in rows.row(at))
+        if doubtful and not about.vouched(*rows.row(at)):
+            where = place(rows.first[at])
             fact = (
                 f"The row {quoted(word) + ' ' if word else ''}in {where} is taken as an "
                 "observation, since its numbers do not prove it a summary."
             )
             remedy = ("If it is one, delete it or leave it out of ", Option("range"), ".")
             about.notes[where] = Note("rows", fact, remedy, "caution")
-    gone = set(dropped)
-    return [row for at, row in enumerate(rows) if at not in gone] if gone else rows
+    return rows.only(~dropped)
 
 
-def ends_with_signs(first: Sequence[FileRow], last: Sequence[FileRow]) -> bool:
-    """Whether a table's `last` rows look like summaries in a way that none of its `first` does.
+def _signs(rows: CellGrid, first: CellGrid) -> tuple[dict[int, str], set[int], bool]:
+    """The rows worded as summaries, those with a blank or lone label, and whether labels recur.
 
-    Subtotals may start anywhere, but the last group has its own at the end.
+    The table's `first` rows come before these, and have negative positions.
     """
-    last = last[-_LAST_ROWS:]
-    words, odd, _ = _signs([*first, *last], ())
-    signs = {at: words.get(at, "") for at in (*words, *odd)}
-    known = {sign for at, sign in signs.items() if at < len(first)}
-    return not known.issuperset(signs.values()) or any(
-        map(partial(follows_blank, last), range(len(last)))
-    )
-
-
-def _signs(
-    rows: Sequence[FileRow], first: Sequence[FileRow]
-) -> tuple[dict[int, str], set[int], bool]:
-    """The rows worded as summaries, those with a blank or lone label, and whether labels recur."""
     words, odd, labelled = {}, set(), False
-    table = [row.cells for row in (*first, *rows)]
-    for column in range(min([_LABEL_COLUMNS, *map(len, table)])):
-        cells = [row[column] for row in table]
+    for column in range(min(_LABEL_COLUMNS, rows.cells.shape[1], first.cells.shape[1])):
+        cells = first.column(column) + rows.column(column)
         joined = "".join(cells).encode()
         ids = not column and joined.isdigit() and not all(cells)
         if not ids and not joined.translate(None, _NUMERALS):
@@ -208,7 +199,7 @@ def _signs(
             labelled = labelled or 2 * counts[""] < len(cells)
         strange = lone if recur and len(lone - worded) <= 2 else set()
         strange |= {""} if (text or ids) and 0 < 2 * counts[""] < len(cells) else set()
-        for at, cell in enumerate(cells[len(first) :] if worded or strange else ()):
+        for at, cell in enumerate(cells if worded or strange else (), -len(first)):
             if cell in worded:
                 words[at] = cell
             if cell in strange:
@@ -216,57 +207,35 @@ def _signs(
     return words, odd, labelled
 
 
-def _stands_out(row: FileRow, first: Sequence[FileRow]) -> bool:
-    """Whether each number is longer than those of the first rows, or far from them."""
-    for column, cell in enumerate(row.cells[:_NUMBER_COLUMNS]):
-        cells = [each.cell(column) for each in first]
-        if is_number(cell) and len(cell) <= max(map(len, cells)):
-            *values, shown = loose_numbers(pl.Series([*cells, cell])).tolist()
-            values = [value for value in values if not math.isnan(value)] or [shown]
-            if min(values) <= shown <= max(values):
-                return False
-    return True
-
-
 def _chance(
-    row: FileRow,
-    numbers: Callable[[int], tuple[Floats, Floats]],
-    above: Ints,
-    *,
-    whole: bool,
-    worded: bool,
-    leads: bool,
-) -> float | None:
-    """The chance that an observation would summarise those `above` so well; None if it fails.
+    row: Sequence[str], above: Callable[[int], Floats], *, worded: bool, leads: bool
+) -> float:
+    """The chance that an observation would summarise the columns `above` so well; NaN if it fails.
 
     The row may be `worded` as a summary, and it `leads` unless it follows one.
     """
-    shown = ((column, cell) for column, cell in enumerate(row.cells) if is_number(cell))
-    chance, matched = None, list[Floats]()
-    for column, cell in islice(shown, _NUMBER_COLUMNS):
-        earlier, own = numbers(column)
-        cells = np.concatenate([earlier, own[above]]) if whole else own[above]
-        values = np.sort(cells[np.isfinite(cells)])
-        number = Decimal(plain(cell, mark_shown([cell]) or ("," if "," in cell else ".")))
-        if len(values) < 2 or not abs(value := float(number)) < _LARGEST:
+    shown, matches = [at for at, cell in enumerate(row) if is_number(cell)], []
+    # Measurements tend to come last, and are the quickest to rule a row out.
+    for column in reversed(shown[:_NUMBER_COLUMNS]):
+        cells, number = above(column), Decimal(plain(row[column]))
+        values, value = np.sort(cells[np.abs(cells) < _LARGEST]), float(number)
+        if len(values) < 2 or not abs(value) < _LARGEST or values[0] == values[-1] == value:
             continue
-        low, high, n = values[0], values[-1], len(values)
-        if low == high == value:
-            continue
-        unit, coarse = (float(f"1e{x.as_tuple().exponent}") for x in (number, number.normalize()))
+        unit = float(f"1e{number.as_tuple().exponent}")
         central, spread = (min(abs(s - value) for s in each) for each in _statistics(values))
-        miss = 0 if value == n else min(central, spread) - _ROUNDING * abs(value)
+        miss = 0 if value == len(values) else min(central, spread) - _ROUNDING * abs(value)
         # The observations may be rounded too, so a summary may be off by nearly a whole unit.
         if not miss < 0.99 * unit:
-            return None
-        width = _TRIES * coarse * (1 if miss <= unit / 2 else 2)
+            return math.nan
+        is_spread = value == len(values) or spread < central
+        matches.append((cells, values, number, unit, miss, is_spread))
+    chance, matched = 1.0 if matches else math.nan, list[Floats]()
+    for cells, values, number, unit, miss, is_spread in reversed(matches):
+        value, low, high, n = float(number), values[0], values[-1], len(values)
+        decimals = -int(number.normalize().as_tuple().exponent)
+        width = _TRIES * float(f"1e{-decimals}") * (1 if miss <= unit / 2 else 2)
         luck = max(width / np.ptp([low, high, value]), np.mean(values == value) - 1 / n)
         few = len(np.unique(values)) <= min(3, n / 2)
-        is_spread = value == n or spread < central
-        if not worded and few and math.isclose(2 * value, low + high):
-            chance = chance or 1.0  # A centre point is midway by design.
-            matched.append(cells)
-            continue
         if leads and not worded and is_spread:
             # A blank or a control lies near zero, as an SD does.
             luck = max(luck, width / max(abs(value), width))
@@ -280,18 +249,15 @@ def _chance(
             # On a line, the response to the mean dose is the mean response.
             luck = max(luck, width / max(scatter, width))
         matched.append(cells)
-        decimals = -int(number.normalize().as_tuple().exponent)
-        if (
-            n > 3
-            and 0 < decimals < sys.float_info.dig
-            and (values.round(decimals - 1) == values).all()
-        ):
+        fine = n > 3 and 0 < decimals < sys.float_info.dig
+        if fine and (values.round(decimals - 1) == values).all():
             luck /= _APART  # It has more decimals than any observation.
-        chance = (chance or 1.0) * min(luck, 1.0)
+        # A centre point is midway by design.
+        if worded or not few or not math.isclose(2 * value, low + high):
+            chance *= min(luck, 1.0)
     return chance
 
 
-@np.errstate(all="ignore")
 def _statistics(values: Floats) -> tuple[list[float], list[float]]:
     """The sum, mean and median of sorted values; and their SDs, SEM and variance."""
     n, total = len(values), float(values.sum())

@@ -4,17 +4,19 @@ import io
 import re
 import unicodedata
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache, partial
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
+
 from sumsq.data.about import About
 from sumsq.data.files.file import File
-from sumsq.data.files.header import SEARCHED_ROWS, FileRow, find_header
-from sumsq.data.files.layout import cropped, lay_out
-from sumsq.data.files.summaries import without_footnotes
+from sumsq.data.files.grid import CellGrid
+from sumsq.data.files.header import SEARCHED_ROWS
+from sumsq.data.files.layout import lay_out
 from sumsq.data.files.typed import TypedSource
 from sumsq.data.names import count_found, folded
 from sumsq.data.numbers import is_number
@@ -22,7 +24,6 @@ from sumsq.errors import DataError, OptionError, suggest
 from sumsq.notes import Option
 from sumsq.words import counted, listing, quoted
 
-_KIND = "a workbook"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ODS_DURATION = re.compile(r"(-?)PT(\d+)H(\d+)M([\d.]+)S")
 _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f\b(?:[^>]*/>|[^<]*</f>)(?:<v>([^<]*)</v>)?')
@@ -37,40 +38,30 @@ def open_workbook(file: File, wanted: Sequence[str]) -> TypedSource:
     """The table on the hinted sheet, or else on the one sheet that has the wanted columns."""
     from python_calamine import load_workbook
 
-    file.allow_hints(_KIND, "sheet", "header", "decimal", "fill", "range")
-    with file.opened(_KIND) as stream:
+    with file.opened("a workbook") as stream:
         book = load_workbook(io.BytesIO(content := stream.read()))
         name = _chosen_sheet(book, file, wanted)
-        index, archive = book.sheet_names.index(name), None
-        if content.startswith(b"PK"):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-        files = archive.namelist() if archive else []
-        xml = _sheet_xml(archive, index) if archive and "xl/workbook.xml" in files else b""
+        index, archive = book.sheet_names.index(name), _archive(content)
+        ods, xlsx = archive("content.xml"), _sheet_xml(archive, index)
         # Finding the merged cells takes calamine a second pass.
-        merged = b"mergeCell" in xml if xml else "content.xml" not in files
+        merged = b"mergeCell" in xlsx if xlsx else not ods
         sheet = book.get_sheet_by_name(name, load_merged_cells=merged)
-        merges = list(sheet.merged_cell_ranges or []) if merged else []
-        if archive and "content.xml" in files:
-            merges += _ods_merges(archive.read("content.xml"), index)
-        unsaved = _unsaved(xml, archive.read("xl/workbook.xml")) if archive and xml else []
-        rows, left = cropped(_rows(sheet.to_python(skip_empty_area=False), merges), file)
+        merges = sheet.merged_cell_ranges if merged else _ods_merges(ods, index)
+        grid = _grid(sheet.to_python(skip_empty_area=False), merges)
+        unsaved = _unsaved(xlsx, archive("xl/workbook.xml"))
 
     where = f" of sheet {quoted(name)}" if len(book.sheet_names) > 1 else ""
-    place, header = partial("row {1}{0}".format, where), find_header(rows, wanted, file, left)
-    body = header.without_repeats(rows[header.end :])
-    width = len(set(filter(None, header.names)))
-    body = list(without_footnotes(body, (), width))
-    columns, body, about = lay_out(header, body, file, wanted, About(file.keep), place)
-    names = {left + at + 1: name for name, at in columns.positions.items()}
-    for cell in reversed(unsaved):
+    table = lay_out(grid, file, wanted, About(file.keep), partial("row {1}{0}".format, where))
+    names = {table.rows.left + at + 1: name for name, at in table.positions.items()}
+    for cell in reversed(unsaved if table.rows else []):
         row, _, column, _ = File(b"", range=f"{cell}:{cell}").bounds
-        if column in names and body and header.number < row <= body[-1].number:
-            about.unusable[names[column]] = (
+        if column in names and table.header.number < row <= table.rows.first[-1]:
+            table.about.unusable[names[column]] = (
                 f"{quoted(names[column])} has a formula with no saved value in cell {cell}{where}. "
                 "Open the workbook in a spreadsheet and save it, or take it as it stands with ",
                 *(Option("keep", [names[column]]), "."),
             )
-    return TypedSource(columns, body, place, file.decimal, "", from_file=True, about=about)
+    return table
 
 
 def _chosen_sheet(book: Any, file: File, wanted: Sequence[str]) -> str:
@@ -80,10 +71,10 @@ def _chosen_sheet(book: Any, file: File, wanted: Sequence[str]) -> str:
     found: dict[str, tuple[int, bool, bool]] = {}
     for each in book.sheets_metadata if len(sheets) > 1 else ():
         sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
-        if rows := _rows(sheet.to_python(nrows=SEARCHED_ROWS + (file.header or 0)), ()):
+        if rows := _grid(sheet.to_python(nrows=SEARCHED_ROWS + (file.header or 0)), ()):
             # Without names to go by, a sheet with no numbers is taken for notes.
-            has_data = bool(wanted) or any(is_number(cell) for row in rows for cell in row.cells)
-            named = max(count_found(wanted, row.cells) for row in rows)
+            has_data = bool(wanted) or any(map(is_number, rows.cells.ravel()))
+            named = max(count_found(wanted, row) for row in rows.cells.tolist())
             found[each.name] = (named, has_data, each.visible == type(each.visible).Visible)
     most = max(found.values(), default=(0, False, False))
     best = [sheet for sheet, score in found.items() if score == most] or sheets[:1]
@@ -112,20 +103,21 @@ def _hinted_sheet(hint: str | int, sheets: Sequence[str], name: str) -> str:
     )
 
 
-def _rows(cells: list[list[Any]], merges: Sequence[Merge]) -> list[FileRow]:
+def _grid(rows: list[list[Any]], merges: Iterable[Merge]) -> CellGrid:
     """The rows that are not blank. A merged value holds for its cells, unless it is a title."""
+    cells = np.array(rows or [[]], object)
     for (top, left), (bottom, right) in merges:
-        value = cells[top][left] if top < len(cells) and left < len(cells[top]) else ""
-        alone = value != "" and cells[top].count("") == len(cells[top]) - 1
-        over_numbers = alone and {type(v) for row in cells[top + 1 : top + 2] for v in row} == {
-            float
-        }
-        for row in cells[top : bottom + 1] if not alone or left == right or over_numbers else ():
-            row[left : right + 1] = [value] * len(row[left : right + 1])
+        for value in cells[top : top + 1, left : left + 1].ravel():
+            over_numbers = set(map(type, cells[top + 1 : top + 2].flat)) == {float}
+            if left == right or over_numbers or (cells[top] != "").sum() > (value != ""):
+                cells[top : bottom + 1, left : right + 1] = value
+    values, shown = cells.ravel().tolist(), lru_cache(typed=True, maxsize=None)(_shown)
     # Numbers are shown to the 15 digits of a spreadsheet.
-    shown = lru_cache(typed=True, maxsize=None)(_shown)
-    text = ([f"{v:.15g}" if type(v) is float else shown(v) for v in row] for row in cells)
-    return [row for row in map(FileRow, range(1, len(cells) + 1), text, cells) if any(row.cells)]
+    text = np.array([f"{v:.15g}" if type(v) is float else shown(v) for v in values], object)
+    stored = np.array([v if type(v) is float or type(v) is int else np.nan for v in values], float)
+    lines, widths = np.arange(1, len(cells) + 1), np.full(len(cells), cells.shape[1])
+    grid = CellGrid(text.reshape(cells.shape), stored.reshape(cells.shape), widths, lines, lines)
+    return grid.without_blanks()
 
 
 def _shown(value: object) -> str:
@@ -166,11 +158,19 @@ def _count(element: ElementTree.Element, what: str) -> int:
     return int(element.get(f"{_TABLE}number-{what}", 1))
 
 
-def _sheet_xml(archive: zipfile.ZipFile, index: int) -> bytes:
-    sheet = ElementTree.XML(archive.read("xl/workbook.xml")).findall(".//{*}sheet")[index]
-    links = ElementTree.XML(archive.read("xl/_rels/workbook.xml.rels"))
+def _archive(content: bytes) -> Callable[[str], bytes]:
+    """Reads the members of a zipped workbook. Those that it lacks are empty."""
+    archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
+    return lambda name: archive.read(name) if archive and name in archive.namelist() else b""
+
+
+def _sheet_xml(archive: Callable[[str], bytes], index: int) -> bytes:
+    if not (book := archive("xl/workbook.xml")):
+        return b""
+    sheet = ElementTree.XML(book).findall(".//{*}sheet")[index]
+    links = ElementTree.XML(archive("xl/_rels/workbook.xml.rels"))
     link = next(each for each in links if each.get("Id") in sheet.attrib.values())
-    return archive.read("xl/" + link.get("Target", "").removeprefix("/xl/"))
+    return archive("xl/" + link.get("Target", "").removeprefix("/xl/"))
 
 
 def _unsaved(sheet: bytes, book: bytes) -> list[str]:
