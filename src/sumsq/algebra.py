@@ -4,18 +4,21 @@
 matrices, and leave that to NumPy.
 """
 
+from functools import partial
 from math import prod
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from sumsq.arrays import Floats, Ints
+from sumsq.threads import in_order
 
 EPSILON = float(np.finfo(float).eps)
 # A row with more leverage than this is fitted exactly, and its residual is only rounding.
 FULL_LEVERAGE = 1 - 1e-10
 
-_PANEL = 512
+# A wide matrix is factorised a panel of columns at a time, and updated a strip at a time.
+_PANEL, _STRIP = 64, 192
 _UPPER = np.triu(np.ones((128, 128)))
 # A sum of squares within this factor of 1 has neither overflowed nor lost digits to underflow.
 _SAFE_SQUARES = 1e280
@@ -41,7 +44,6 @@ def triangle(matrix: Floats, *, overwrite: bool = False) -> Floats:
         return factor
     if size > 128 and (direct := _orthogonal_triangle(matrix)) is not None:
         return direct
-    # dgeqrt is quicker on wide matrices, but only dgeqrf lets other threads run meanwhile.
     if size > 128:
         return _wide_triangle(np.array(matrix, order="F", copy=None if overwrite else True))
     return _upper(lapack.dgeqrf(matrix, overwrite_a=overwrite)[0][:size])
@@ -78,19 +80,22 @@ def is_diagonal(matrix: Floats) -> bool:
     return bool(np.count_nonzero(np.abs(matrix) > bounds[:, None]) == np.count_nonzero(bounds))
 
 
-def _wide_triangle(rest: Floats) -> Floats:
-    """`triangle` a panel at a time, since Ctrl-C cannot stop a call into LAPACK."""
-    size = min(rest.shape)
-    factor = np.zeros((size, rest.shape[1]))
+def _wide_triangle(matrix: Floats) -> Floats:
+    """`triangle` in place. Unlike one call into LAPACK, it uses threads and Ctrl-C can stop it."""
+
+    def reflect(vectors: Floats, mixing: Floats, strip: Floats) -> None:
+        strip -= strip @ vectors @ mixing @ vectors.T
+
+    size, columns = min(matrix.shape), matrix.T
     for start in range(0, size, _PANEL):
-        width = min(_PANEL, size - start)
-        packed, blocks, _ = lapack.dgeqrt(min(64, width), rest[:, :width], overwrite_a=True)
-        factor[start : start + width, start : start + width] = _upper(packed[:width])
-        if rest.shape[1] > width:
-            rest = lapack.dgemqrt(packed, blocks, rest[:, width:], trans="T", overwrite_c=True)[0]
-            factor[start : start + width, start + width :] = rest[:width]
-            rest = np.asfortranarray(rest[width:])
-    return factor
+        stop = min(start + _PANEL, size)
+        vectors, mixing, _ = lapack.dgeqrt(stop - start, matrix[start:, start:stop])
+        top = vectors[: stop - start]
+        matrix[start:stop, start:stop] = top
+        top[:] = np.tril(top, -1) + np.eye(len(top))
+        strips = (columns[at : at + _STRIP, start:] for at in range(stop, len(columns), _STRIP))
+        list(in_order(partial(reflect, vectors, mixing), strips))
+    return _upper(matrix[:size])
 
 
 def _triangular_columns(matrix: Floats) -> int:

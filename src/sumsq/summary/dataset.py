@@ -23,11 +23,13 @@ from sumsq.summary.notes import dropped_notes
 from sumsq.summary.recipe import Recipe
 from sumsq.summary.reduce import Summary, pruned
 from sumsq.tables.labelling import NO_LABELS, Labels
+from sumsq.threads import in_order
 from sumsq.words import quoted
 
 # Sums of squares of values beyond these leave the range of float64.
 _LARGEST, _SMALLEST = 1.3e154, 1e-154
 _LIGHTEST = 1e-305
+_PIECE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +67,20 @@ class Dataset:
         return self.summary.means @ self.summary.weights / self.weight
 
     @cached_property
-    @np.errstate(over="ignore", invalid="ignore")
     def variation(self) -> Floats:
         """The root of each value's weighted sum of squares about its mean."""
         summary = self.summary
-        between = summary.means - self.centre[:, None]
-        squares = np.vecdot(between * summary.weights, between)
-        lengths: Floats = np.hypot(np.sqrt(squares), norms(summary.scatter))
-        return lengths
+
+        @np.errstate(over="ignore", invalid="ignore")
+        def squares(start: int) -> Floats:
+            cells = slice(start, start + _PIECE)
+            between = summary.means[:, cells] - centre
+            return np.asarray(np.vecdot(between * summary.weights[cells], between))
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            centre = self.centre[:, None]
+            between = sum(in_order(squares, range(0, len(summary), _PIECE)))
+            return np.asarray(np.hypot(np.sqrt(between), norms(summary.scatter)))
 
     @property
     def response(self) -> str:
