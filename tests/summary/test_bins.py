@@ -22,7 +22,7 @@ def test_a_key_out_of_range_never_reaches_scipy(key):
 @pytest.mark.parametrize("kind", [np.uint8, np.int16, np.intp])
 def test_lanes_change_no_cell(levels, kind):
     random = np.random.default_rng(0)
-    codes, values = random.integers(1, levels + 1, 3 * LONG), random.normal(size=3 * LONG)
+    codes, values = random.integers(1, levels + 1, 4 * LONG), random.normal(size=4 * LONG)
     cells = find_cells([codes.astype(kind)], [levels + 1], len(codes), in_lanes=True)
     assert cells.bins.lanes > 1
     assert np.array_equal(cells.codes[0][cells.of], codes)

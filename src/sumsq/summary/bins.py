@@ -14,7 +14,7 @@ LONG = 1 << 14
 # A prime, so that levels which come round in a cycle still meet every lane.
 _MOST_LANES = 61
 # With fewer rows than this for each, lanes cost more to add up than they save.
-_LANE_ROWS = 64
+_LANE_ROWS = 128
 
 
 class Bins:

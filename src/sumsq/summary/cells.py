@@ -65,11 +65,13 @@ class Cells:
 
     def subtract(self, means: Floats, rows: Floats) -> None:
         """Take each row of `means`, which has an entry for each cell, off that of `rows`."""
-        self._for_each(
-            lambda at: np.subtract(rows[at], self.spread(means[at]), rows[at]), len(rows)
-        )
 
-    def _for_each(self, work: Callable[[int], object], count: int) -> None:
+        def take_off(at: int) -> None:
+            rows[at] -= self.spread(means[at])
+
+        self._for_each(take_off, len(rows))
+
+    def _for_each(self, work: Callable[[int], None], count: int) -> None:
         list((in_order if self.bins.rows >= _SHARED_ROWS else map)(work, range(count)))
 
     def each_row(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
@@ -79,7 +81,7 @@ class Cells:
             values, by_cell = np.empty((*values.shape[:-1], bins.size), values.dtype), values
             values[..., self.places] = by_cell
         if bins.lanes > 1:
-            values = np.concatenate([values] * bins.lanes, axis=-1)
+            values = np.tile(values, bins.lanes)
         # Every key is in range, and this mode is the quickest.
         return values.take(bins.key, axis=-1, mode="wrap")
 

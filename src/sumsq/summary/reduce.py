@@ -28,6 +28,8 @@ _TINY_SPREAD = 1e-10
 _FEW_ADDITIONS = 8
 # With fewer lanes than this, some cell's mean is usually too far from the origin to correct for.
 _MANY_LANES = 25
+# A prime, so that a sample meets levels which come round in a cycle.
+_SAMPLE_STEP = 997
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -164,10 +166,8 @@ def _centre(
 
     Last come the cells of those rows. `values` are overwritten.
     """
-    totals, rows = (
-        cells.counts.astype(float) if weights is None else cells.sum(weights),
-        cells.bins.rows,
-    )
+    rows, short = cells.bins.rows, values.size <= _SHORT
+    totals = cells.counts.astype(float) if weights is None else cells.sum(weights)
     if len(cells) == rows:
         none = cells.for_rows(np.arange(0))
         return totals, cells.sum(values), np.zeros(len(cells)), values[:, :0], none
@@ -175,10 +175,8 @@ def _centre(
         places, shared, of = cells.shared()
         few = Cells(Bins(of, len(places)), (), cells.counts[places])
         means, spread = cells.sum(values), np.zeros(len(cells))
-        found = _centre(
-            few, values.take(shared, axis=1), None if weights is None else weights[shared]
-        )
-        _, means[:, places], spread[places], values, _ = found
+        values, weights = values.take(shared, axis=1), None if weights is None else weights[shared]
+        _, means[:, places], spread[places], values, _ = _centre(few, values, weights)
         return totals, means, spread, values, cells.for_rows(places[of])
     divisor = np.where(totals > 0, totals, 1)
 
@@ -192,22 +190,18 @@ def _centre(
     means = averages()
     # A lone value needs no centring while the correction for its mean magnifies the drift of the
     # sums by less than the lanes have reduced it.
-    if len(values) == 1 and cells.bins.lanes >= _MANY_LANES and rows > _SHORT:
+    lanes = cells.bins.lanes
+    if len(values) == 1 and not short and lanes >= _MANY_LANES and _close(means[0], values[0]):
         correction = totals * means[0] ** 2
         spread = squares() - correction
-        if (correction < cells.bins.lanes * spread).all():
-            return (
-                totals,
-                means,
-                spread,
-                np.sqrt(spread)[None],
-                cells.for_rows(np.arange(len(cells))),
-            )
+        if (correction < lanes * spread).all():
+            each = cells.for_rows(np.arange(len(cells)))
+            return totals, means, spread, np.sqrt(spread)[None], each
     cells.subtract(means, values)
     spread = squares()
     # A running sum drifts by up to a part in 1e12 over a block, and a second round takes that off.
     # A long block needs it only where the deviations are themselves tiny, as in a constant group.
-    if values.size <= _SHORT or (
+    if short or (
         cells.counts.max() > _FEW_ADDITIONS
         and (cells.counts[spread < _TINY_SPREAD * totals * means[-1] ** 2] > _FEW_ADDITIONS).any()
     ):
@@ -218,6 +212,12 @@ def _centre(
     if weights is not None:
         values *= np.sqrt(weights)
     return totals, means, spread, values, cells
+
+
+def _close(means: Floats, values: Floats) -> bool:
+    """Whether the cells' means lie within a few SDs of one another, to judge from a sample."""
+    sample = values[::_SAMPLE_STEP]
+    return bool(2 * (means.max() - means.min()) < sample.max() - sample.min())
 
 
 def _scatter(rows: Floats, cells: Cells, slopes: Sequence[tuple[Ints, int]]) -> tuple[Floats, Ints]:

@@ -158,6 +158,11 @@ def summed(effects: Sequence[Floats], levels: Sequence[Ints]) -> Floats:
     return reduce(iadd, (each.take(level, axis=1) for each, level in parts))
 
 
+def level_totals(codes: Sequence[Ints], sizes: Sequence[int], values: Floats) -> list[Floats]:
+    """For each factor, the total at each level of each row of `values`."""
+    return [np.array(list(map(bins.add, values))) for bins in map(Bins, codes, sizes)]
+
+
 def _treatment_factors(layout: Layout) -> int:
     """The factors of the largest term that has no covariate, and others while they are few."""
     terms = [term for term in layout.terms if term & layout.factors == term]
@@ -245,7 +250,7 @@ class WeightedColumns:
         def some(at: slice) -> list[Floats]:
             parts = [code[at] for code in codes]
             rows = self.piece(at)[:, : len(parts[0])] * self.roots[at][: len(parts[0])]
-            return [np.array(list(map(bins.add, rows))) for bins in map(Bins, parts, sizes)]
+            return level_totals(parts, sizes, rows)
 
         # Each piece's totals are as large as the final ones, so only small ones are made at once.
         share = in_order if max(sizes) * self.width <= 1 << 21 else map

@@ -16,7 +16,7 @@ from sumsq import limits
 from sumsq.arrays import Bools, Floats, Ints
 from sumsq.design.pieces import find_pieces
 from sumsq.errors import LimitError
-from sumsq.families.linear.absorb import summed
+from sumsq.families.linear.absorb import level_totals, summed
 from sumsq.families.linear.incidence import Incidence, incidence_of
 from sumsq.summary.cells import find_cells
 
@@ -63,7 +63,8 @@ def connection_of(incidence: Incidence) -> Connection:
     plain = incidence_of(incidence.codes, sizes, np.ones(len(incidence.weights)))
     null = [random.normal(size=(_DRAWS, size)) for size in sizes]
     sums = summed(null, plain.codes)
-    fitted = plain.effects(plain.totals(sums), np.linalg.norm(sums, axis=1), _ERROR)
+    totals = level_totals(plain.codes, sizes, sums)
+    fitted = plain.effects(totals, np.linalg.norm(sums, axis=1), _ERROR)
     null = list(map(np.subtract, null, fitted))
     return Connection(sum(sizes) - _nullity(plain, null), null)
 

@@ -54,10 +54,6 @@ class Incidence:
         codes = tuple(self.codes[at] for at in factors)
         return Incidence(codes, tuple(self.level_weights[at] for at in factors), self.weights)
 
-    def totals(self, values: Floats) -> list[Floats]:
-        """For each factor, the total at each level of each row of `values`."""
-        return [np.array(list(map(bins.add, values))) for bins in map(Bins, self.codes, self.sizes)]
-
     def effects(
         self, totals: Sequence[Floats], lengths: Floats, tolerance: float = TOLERANCE
     ) -> list[Floats]:
