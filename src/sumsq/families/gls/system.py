@@ -19,6 +19,10 @@ from sumsq.families.gls.structures import Structure
 from sumsq.families.likelihood.profile import Derivatives, Profile, cholesky_factor
 from sumsq.families.likelihood.stacks import between, combined, flat
 
+# A variance below this share of the largest is only rounding, and the powers of its inverse that
+# the derivatives need would soon overflow.
+_VANISHED = 1e-32
+
 
 @dataclass(frozen=True, eq=False)
 class PanelData:
@@ -91,7 +95,8 @@ def _whitenings(matrix: Floats, seen: Bools) -> tuple[Floats, Floats]:
 def whiten(panel: PanelData, theta: Floats) -> Whitened | None:
     """Factorise, or give None unless every subject's block is positive definite."""
     matrices = [panel.structure.matrix(each) for each in theta]
-    if not np.isfinite(matrices).all():
+    variances = np.diagonal(matrices, 0, 1, 2)
+    if not np.isfinite(matrices).all() or np.abs(variances).min() < _VANISHED * variances.max():
         return None
     whitenings, log_det = [], 0.0
     parts: list[Floats] = []
