@@ -104,6 +104,8 @@ DRAWS = {
     "cs against us, 40 x 4": partial(structures, subjects=40, visits=4, small="cs", large="us"),
     "ar1 against us, 24 x 6": partial(structures, subjects=24, visits=6, small="ar1", large="us"),
     "variances, 6, 10 and 20 rows": partial(unequal, counts=[6, 10, 20], sds=[4, 2, 1]),
+    "variances, 3 groups of 5": partial(unequal, counts=[5] * 3, sds=[1] * 3),
+    "variances, 8 groups of 4": partial(unequal, counts=[4] * 8, sds=[1] * 8),
     "variances, 8 groups of 6": partial(unequal, counts=[6] * 8, sds=[1] * 8),
     "variances, 8 groups of 25": partial(unequal, counts=[25] * 8, sds=[1] * 8),
     "variances with 8 sites x 6 rows": partial(unequal_mixed, sites=8, each=2),

@@ -189,6 +189,26 @@ def test_a_slope_pooled_over_small_groups_holds_its_level():
     assert 0.02 < np.mean(p < 0.05) < 0.1
 
 
+def test_a_small_level_that_takes_most_of_the_weight_is_not_trusted():
+    data = small_groups(np.random.default_rng(0), 4, 5)
+    data["y"][:5] /= 20
+    plain, first, default = (
+        sq.fit("y ~ g + x", data, variances="g", ddf=ddf).coef().row("x")["se"]
+        for ddf in ("satterthwaite", "kenward-roger", "auto")
+    )
+    bias = ((first / plain) ** 2 - 1) / 4
+    assert 0.01 < bias < 0.0375
+    assert default == pytest.approx(plain / (1 - 2 * 4 * bias))
+
+
+def test_a_search_that_slides_to_no_variance_does_not_overflow():
+    rng, rows = np.random.default_rng(214), np.arange(12)
+    data = {"g": (rows // 3).astype(str), "b": (rows % 3 % 2).astype(str)}
+    data |= {"x": rng.normal(size=12), "y": rng.normal(size=12)}
+    with pytest.raises(sq.ModelError, match="a variance falls to zero"):
+        sq.fit("y ~ g + b + x", data, variances="g")
+
+
 @pytest.mark.parametrize("formula", ["y ~ g + x", "y ~ g + x + (1 | site)"])
 def test_the_default_widens_for_noisy_variances_and_a_choice_is_kept(formula):
     data = small_groups(np.random.default_rng(2), 8, 6)

@@ -13,8 +13,8 @@ from sumsq.arrays import Floats
 from sumsq.design.working import Design
 from sumsq.errors import OptionError
 from sumsq.families.likelihood.profile import Profile
-from sumsq.families.likelihood.rules import KenwardRoger, Satterthwaite, compounded
-from sumsq.families.likelihood.variances import variance_column
+from sumsq.families.likelihood.rules import KenwardRoger, Satterthwaite, bias_of, compounded
+from sumsq.families.likelihood.variances import usual_bias, variance_column
 from sumsq.families.linear.least_squares import LeastSquares
 from sumsq.families.linear.model import ClassicalModel
 from sumsq.inference.compare import coding_term
@@ -80,8 +80,8 @@ class LikelihoodModel(RestrictedLikelihood, Alternatives, Leverage):
             return self.asked_ddf
         if not isinstance(self, ResidualCovariance):
             return "satterthwaite"
-        noisy = np.linalg.norm(self._first_order[1], 2) ** 2 > _NEGLIGIBLE_INFLATION
-        return "kenward-roger" if noisy else "satterthwaite"
+        bias = bias_of(np.linalg.norm(self._first_order[1], 2) ** 2, usual_bias(self))
+        return "kenward-roger" if 1 + 4 * bias > _NEGLIGIBLE_INFLATION else "satterthwaite"
 
     @property
     def _compounded(self) -> bool:
@@ -125,7 +125,7 @@ class LikelihoodModel(RestrictedLikelihood, Alternatives, Leverage):
         if self.ddf == "kenward-roger":
             rule, inflation = self._first_order
             if self._compounded:
-                rule, inflation = compounded(rule, inflation)
+                rule, inflation = compounded(rule, inflation, usual_bias(self))
             root = root @ inflation
         else:
             rule = self.satterthwaite()

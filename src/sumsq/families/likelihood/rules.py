@@ -33,6 +33,8 @@ _VANISHED = 1e-5
 _MANY_ROWS, _WELL_CONDITIONED = 200, 1e-8
 # Compounding has a pole where the bias is a half: a variance on 2 df has an inverse with no mean.
 _MOST_BIAS = 0.375
+# Raising it up to so many times holds the level with four rows for each variance.
+_MOST_RAISED = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,14 +198,24 @@ def kenward_roger(
     return KenwardRoger(uncertainty.changes, np.linalg.inv(inflation)), np.asarray(inflation)
 
 
-def compounded(rule: KenwardRoger, inflation: Floats) -> tuple[KenwardRoger, Floats]:
+def bias_of(first_order: PerFit, usual: float) -> PerFit:
+    """The b of a first-order factor 1 + 4b, raised towards its `usual` value.
+
+    Among few rows, one variance often comes out far too low by chance. That level then takes most
+    of the weight, so b falls just when the estimate is least to be trusted.
+    """
+    bias = (first_order - 1) / 4
+    return np.maximum(bias, np.minimum(_MOST_RAISED * bias, usual))
+
+
+def compounded(rule: KenwardRoger, inflation: Floats, usual: float) -> tuple[KenwardRoger, Floats]:
     """The rule with 1 / (1 - 2b)² in place of the first-order 1 + 4b, along each axis.
 
     That is the limit for an estimate that pools many variances on 1 / b df each. One factor is by
     how much their inverses overstate the precision, and the other is what noisy weights lose.
     """
     first_order, axes = np.linalg.eigh(inflation @ inflation.T)
-    bias = np.minimum((first_order - 1) / 4, _MOST_BIAS)
+    bias = np.minimum(bias_of(first_order, usual), _MOST_BIAS)
     widths = np.maximum(1 / (1 - 2 * bias), np.sqrt(first_order))
     return replace(rule, unadjust=(axes / widths) @ axes.T), (axes * widths) @ axes.T
 

@@ -18,6 +18,9 @@ from sumsq.summary.dataset import Dataset
 from sumsq.tables import Table, factor_column
 from sumsq.words import counted, quoted
 
+# Levels of about eight rows have this bias. Larger ones hold the level without `usual_bias`.
+_SMALL_LEVELS = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Variances:
@@ -64,6 +67,15 @@ def variance_column(model: Model) -> str | None:
     """The column whose levels have their own variances in this model, if one does."""
     factor = model.variance_factor if isinstance(model, ResidualCovariance) else None
     return factor.column if factor else None
+
+
+def usual_bias(model: Model) -> float:
+    """Kenward and Roger's b for an estimate that pools the levels evenly, if they are small."""
+    if (column := variance_column(model)) is None:
+        return 0.0
+    counts = model.dataset.cells_of([column]).sum(model.dataset.summary.counts.astype(float))
+    bias = float(np.mean(1 / (counts - 1)) * (1 - 1 / len(counts)))
+    return bias if bias > _SMALL_LEVELS else 0.0
 
 
 def variances_of(dataset: Dataset, column: str) -> Variances:
