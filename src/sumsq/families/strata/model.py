@@ -18,7 +18,7 @@ from sumsq.design.notes import empty_cell_notes
 from sumsq.design.solve import factorise, rounding_lengths, solve, sufficient_rows
 from sumsq.design.working import Design, make_design, require_levels
 from sumsq.errors import ModelError
-from sumsq.families.linear.least_squares import LeastSquares, least_squares
+from sumsq.families.linear.least_squares import LeastSquares
 from sumsq.families.mixed.crossing import crossing_notes
 from sumsq.families.mixed.model import MixedModel, equivalent_formula, fit_intercepts, intercepts
 from sumsq.families.strata.orthogonal import Layer, equal_and_orthogonal, stratum_estimates
@@ -49,13 +49,15 @@ class StrataModel(SumsOfSquares, Alternatives, VarianceComponents):
     """The table of terms comes from `tested`, which has a stratum for each of `layers`.
 
     Follow-ups use their mean squares if they are orthogonal, and else the equivalent mixed model.
+    The rows of `factors` have the cross-products of [X y] in all the strata together.
     """
 
     dataset: Dataset
     design: Design
     tested: Sequence[Stratum]
     layers: Sequence[Layer]
-    balanced: bool
+    factors: Floats
+    partitions: Sequence[Cells]
 
     @cached_property
     def _groups(self) -> list[Term]:
@@ -71,7 +73,14 @@ class StrataModel(SumsOfSquares, Alternatives, VarianceComponents):
 
     @cached_property
     def _plain(self) -> LeastSquares:
-        return least_squares(self.design)
+        solution = solve(triangle(self.factors), self.design.noise, self.dataset.weight)
+        return LeastSquares(self.design, solution, None)
+
+    @property
+    def balanced(self) -> bool:
+        crossed = self.dataset.summary.cells_of(list(self.design.places.values()))
+        sizes = (each.sum(self.dataset.summary.weights) for each in (crossed, *self.partitions))
+        return all(np.ptp(size) == 0 for size in sizes)
 
     @property
     def _roots(self) -> Floats:
@@ -186,14 +195,14 @@ def fit_strata(dataset: Dataset) -> StrataModel:
     limits.DESIGN_ENTRIES.check(len(cells) * design.width, "Error strata need")
     rest = design.encode_cells(cells, basis, response)
     roots, partitions = basis[0, :count], list[Cells]()
-    found, spanned = [], 0
+    found, factors, spanned = [], [], 0
     probe = np.random.default_rng(0).normal(size=count)
     with Progress("Projecting on strata", len(terms) + 1) as progress:
         for term in ((), *terms):
             partitions.append(_partition(dataset, term))
             project, rank = projector(roots, partitions)
             if rank > spanned:
-                factor = _swept_out(rest[:, :count], project)
+                factors.append(factor := _swept_out(rest[:, :count], project))
                 probe -= (part := project(probe))
                 if term:
                     stratum, layer = _layer(design, term_label(term), factor, rank - spanned)
@@ -202,12 +211,10 @@ def fit_strata(dataset: Dataset) -> StrataModel:
                 break
             progress.advance()
     if dataset.n > spanned:
-        factor = factorise(lambda piece: rest[:, piece].copy(), len(cells), len(rest))
-        found.append(_layer(design, "Within", factor, dataset.n - spanned))
-    crossed = dataset.summary.cells_of(list(design.places.values()))
-    sizes = (each.sum(dataset.summary.weights) for each in (crossed, *partitions))
+        factors.append(_factor_of([row if row.any() else None for row in rest]))
+        found.append(_layer(design, "Within", factors[-1], dataset.n - spanned))
     tested, layers = zip(*found, strict=True)
-    return StrataModel(dataset, design, tested, layers, all(np.ptp(size) == 0 for size in sizes))
+    return StrataModel(dataset, design, tested, layers, np.vstack(factors), partitions)
 
 
 def _partition(dataset: Dataset, term: Term) -> Cells:
@@ -215,40 +222,53 @@ def _partition(dataset: Dataset, term: Term) -> Cells:
 
 
 def _layer(design: Design, name: str, factor: Floats, size: int) -> tuple[Stratum, Layer]:
-    solution = solve(factor, design.noise, design.dataset.weight)
-    coefficients, df = solution.coefficients[:, 0], size - solution.rank
+    """Most columns of a tidy design are zero in a stratum, and are left out of its solution."""
+    used = factor.any(axis=0)
+    used[-1] = True
+    present = used[:-1]
+    solution = solve(triangle(factor[:, used]), design.noise[present], design.dataset.weight)
+    root, null = (
+        np.zeros((design.width, each.shape[1])) for each in (solution.root, solution.null)
+    )
+    root[present], null[present] = solution.root, solution.null
+    null = np.hstack([null, np.eye(design.width)[:, ~present]])
+    coefficients, df = root @ solution.effects[:, 0], size - solution.rank
     arithmetic, noise = rounding_lengths(design, coefficients)
     length = float(norms(solution.residual.T)[0])
     ss = length * length if length > noise and df else 0.0
     variance, rule = ss / df if df else np.nan, FixedDf(df, ss)
     noise = arithmetic if ss else noise
-    estimates = Estimates(design, coefficients, solution.root, variance, solution.null, rule, noise)
+    estimates = Estimates(design, coefficients, root, variance, null, rule, noise)
     columns = factor[:, : design.width]
-    treatments = columns.T @ (columns @ solution.root)
+    treatments = columns.T @ (columns @ root)
     return Stratum(estimates, (df, ss), name), Layer(size, df, ss, treatments)
 
 
 def _swept_out(rows: Floats, project: Callable[[Floats], Floats]) -> Floats:
-    """Take each row's projection off it, and give the triangular factor of those projections."""
+    """Take each row's projection off it, and give a factor of those projections."""
 
     def sweep(row: Floats) -> Floats | None:
         # Most columns of a tidy design lie in one stratum, and leave only rounding in the others.
-        length = np.linalg.norm(row)
-        if length == 0:
+        squares = row @ row
+        if squares == 0:
             return None
         part = project(row)
         row -= part
-        if np.linalg.norm(row) <= _ROUNDING * length:
+        if row @ row <= _ROUNDING**2 * squares:
             row[:] = 0
-        return part if np.linalg.norm(part) > _ROUNDING * length else None
+        return part if part @ part > _ROUNDING**2 * squares else None
 
     run = in_order if rows.size > _THREADED else map
-    parts = {at: part for at, part in enumerate(run(sweep, rows)) if part is not None}
-    if not parts:
-        return np.zeros((0, len(rows)))
-    found = factorise(
-        lambda piece: np.array([part[piece] for part in parts.values()]), rows.shape[1], len(parts)
-    )
-    factor = np.zeros((len(found), len(rows)))
-    factor[:, list(parts)] = found
-    return triangle(factor)
+    return _factor_of(list(run(sweep, rows)))
+
+
+def _factor_of(columns: Sequence[Floats | None]) -> Floats:
+    """A few rows with the cross-products of these columns. None stands for a column of zeros."""
+    present = {at: column for at, column in enumerate(columns) if column is not None}
+    if not present:
+        return np.zeros((0, len(columns)))
+    kept = list(present.values())
+    found = factorise(lambda at: np.array([each[at] for each in kept]), len(kept[0]), len(kept))
+    factor = np.zeros((len(found), len(columns)))
+    factor[:, list(present)] = found
+    return factor
