@@ -154,7 +154,7 @@ class GlsModel(LikelihoodModel, ResidualCovariance, FitStatistics, Simulation, P
     def new_variance(self, new: NewRows, *, in_groups: bool) -> Floats:
         schedule, factor = self.errors.schedule, self.variance_factor
         level = factor.rank[new.known(factor)] if factor else 0
-        visit = schedule.visits.of_new(new) if schedule and schedule.term.heterogeneous else 0
+        visit = schedule.new_visits(new) if schedule and schedule.term.heterogeneous else 0
         return np.asarray(self.residual_covariance()[level, visit, visit] / new.weights)
 
     def covariance_includes(self, other: Likelihood) -> bool:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sumsq.arrays import Floats
-from sumsq.design.pieces import Matrix, assemble
+from sumsq.design.pieces import Matrix
 from sumsq.families.gls.patterns import Patterns
+from sumsq.families.likelihood.stacks import scattered
 from sumsq.families.linear.null_residuals import design_basis, row_noise
 from sumsq.seam.residuals import Sampler
 from sumsq.summary.revisit import Rows
@@ -41,12 +42,8 @@ def _by_subject(
     patterns: Patterns, rows: Rows, matrices: Floats, change: Callable[[Floats], Any]
 ) -> Matrix:
     """The matrix over the rows that has `change` of each subject's own block."""
-    position, entries = rows.cell.argsort(), []
+    position, blocks = rows.cell.argsort(), []
     subjects = np.split(patterns.rows, patterns.counts.cumsum()[:-1])
     for level, seen, cells in zip(patterns.level, patterns.seen, subjects, strict=True):
-        own, block = position[cells[:, seen]], change(matrices[level][np.ix_(seen, seen)])
-        entries.append(
-            [a.ravel() for a in np.broadcast_arrays(own[..., None], own[:, None], block)]
-        )
-    first, second, values = map(np.concatenate, zip(*entries, strict=True))
-    return assemble(first, second, values, (len(rows), len(rows)), sparse=True)
+        blocks.append((position[cells[:, seen]], change(matrices[level][np.ix_(seen, seen)])))
+    return scattered(blocks, len(rows), sparse=True)

@@ -7,58 +7,18 @@ import numpy as np
 
 from sumsq import limits
 from sumsq.arrays import Floats, Ints
-from sumsq.data.levels import Factor
 from sumsq.design.new_rows import NewRows
 from sumsq.errors import DataError, ModelError
 from sumsq.families.gls.patterns import Patterns, find_patterns
 from sumsq.families.gls.structures import Structure, structure_of
+from sumsq.families.likelihood.level_sets import LevelSets, level_sets
 from sumsq.families.likelihood.variances import Variances
-from sumsq.formula.terms import CovarianceTerm, Term, term_label
+from sumsq.formula.terms import CovarianceTerm
 from sumsq.notes import Option
 from sumsq.summary.blocks import RowBlock
-from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows, revisit, source_of
-from sumsq.words import counted, label, listing, quoted
-
-
-@dataclass(frozen=True, eq=False)
-class LevelSets:
-    """The combinations of some `factors` that occur. `cells` groups the dataset's cells by them."""
-
-    name: str
-    factors: tuple[Factor, ...]
-    cells: Cells
-    ordered: bool
-
-    def __len__(self) -> int:
-        return len(self.cells)
-
-    def names(self, chosen: Ints) -> list[str]:
-        pairs = zip(self.factors, self.cells.codes, strict=True)
-        values = (f.values_at(f.order[c[chosen]] if self.ordered else c[chosen]) for f, c in pairs)
-        return [":".join(map(label, each)) for each in zip(*values, strict=True)]
-
-    def of_new(self, new: NewRows) -> Ints:
-        """Where new rows are among ordered combinations."""
-        sizes = list(map(len, self.factors))
-        known = np.ravel_multi_index(self.cells.codes, sizes)
-        asked = np.ravel_multi_index([f.rank[new.known(f)] for f in self.factors], sizes)
-        if not np.isin(asked, known).all():
-            raise DataError(f"The new rows have a cell of {quoted(self.name)} that was not fitted.")
-        return np.searchsorted(known, asked)
-
-    def quoted(self, one: int) -> str:
-        return quoted(self.names(np.array([one]))[0])
-
-
-def _combinations(dataset: Dataset, term: Term, *, ordered: bool) -> LevelSets:
-    """Subjects are many, and need not be put in order."""
-    places = [dataset.position(each.columns[0]) for each in term]
-    factors = tuple(dataset.factors[place] for place in places)
-    codes = [dataset.level_codes(at) if ordered else dataset.summary.codes[at] for at in places]
-    cells = find_cells(codes, list(map(len, factors)), len(dataset.summary))
-    return LevelSets(term_label(term), factors, cells, ordered)
+from sumsq.words import counted, listing, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +38,12 @@ class Schedule:
     def visit_names(self) -> list[str]:
         return self.visits.names(np.arange(len(self.visits)))
 
+    def new_visits(self, new: NewRows) -> Ints:
+        if ((found := self.visits.of_new(new)) < 0).any():
+            name = quoted(self.visits.name)
+            raise DataError(f"The new rows have a cell of {name} that was not fitted.")
+        return found
+
     @property
     def complete(self) -> int:
         """How many subjects have every visit."""
@@ -86,8 +52,8 @@ class Schedule:
 
 def arrange(dataset: Dataset, term: CovarianceTerm, variances: Variances | None) -> Schedule:
     """Sort the rows by subject and visit, or refuse them."""
-    subjects = _combinations(dataset, term.subject, ordered=False)
-    visits = _combinations(dataset, term.visit, ordered=True)
+    subjects = level_sets(dataset, term.subject)
+    visits = level_sets(dataset, term.visit, ordered=True)
     _check_size(term, subjects, visits, variances)
     subject, visit, cells = subjects.cells.of, visits.cells.of, np.arange(len(dataset.summary))
     rows = np.full((len(subjects), len(visits)), -1)

@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from sumsq.arrays import Floats, Ints
+from sumsq.families.likelihood.covariance import pattern_of
 from sumsq.families.likelihood.stacks import combined, flat
 
 Correlation = Literal["none", "constant", "power", "free"]
@@ -53,31 +54,18 @@ class Unstructured(Structure):
     def parameters(self) -> int:
         return self.visits * (self.visits + 1) // 2
 
-    @cached_property
-    def _entries(self) -> tuple[Ints, ...]:
-        return np.tril_indices(self.visits)
-
-    @cached_property
-    def _units(self) -> Floats:
-        units, (rows, columns) = (
-            np.zeros((self.parameters, self.visits, self.visits)),
-            self._entries,
-        )
-        each = np.arange(self.parameters)
-        units[each, rows, columns] = units[each, columns, rows] = 1
-        return units
-
     def matrix(self, theta: Floats) -> Floats:
-        return combined(theta, self._units)
+        return combined(theta, self.slopes(theta))
 
     def slopes(self, theta: Floats) -> Floats:
-        return self._units
+        return pattern_of((self.visits,)).units
 
     def curvature(self, theta: Floats, weights: Floats) -> Floats:
         return np.zeros((self.parameters, self.parameters))
 
     def near(self, sds: Floats, correlations: Floats, counts: Floats) -> Floats:
-        return np.asarray((correlations * sds * sds[:, None])[self._entries])
+        pattern = pattern_of((self.visits,))
+        return np.asarray((correlations * sds * sds[:, None])[pattern.rows, pattern.columns])
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ class GlsWording(Wording):
 
     @property
     def method(self) -> str:
-        criterion, ddf = "REML" if self.model.reml else "ML", self.model.ddf_name
+        criterion, ddf = self.model.criterion, self.model.ddf_name
         return f"generalised least squares with {self.covariance}, by {criterion} with {ddf} df"
 
     @property

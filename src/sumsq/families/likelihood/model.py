@@ -90,6 +90,10 @@ class LikelihoodModel(RestrictedLikelihood, Alternatives, Leverage):
         return chosen and variance_column(self) is not None
 
     @property
+    def criterion(self) -> str:
+        return "REML" if self.reml else "ML"
+
+    @property
     def ddf_name(self) -> str:
         return "compounded Kenward-Roger" if self._compounded else self.ddf.title()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -54,14 +55,23 @@ class Chart(Generic[P_co]):
     hessian: Floats
     moved: Callable[[Floats], P_co | None]
 
+    def holding(self, held: int) -> "Chart[P_co]":
+        """The chart in the other coordinates."""
+        free = np.arange(len(self.gradient)) != held
+        hessian, moved = self.hessian[free][:, free], partial(with_held, self.moved, held, 0.0)
+        return Chart(self.jacobian[:, free], self.gradient[free], hessian, moved)
+
+
+def with_held(moved: Callable[[Floats], P | None], held: int, by: float, step: Floats) -> P | None:
+    """`moved` by a `step` in all the coordinates but one, and `by` so much in that."""
+    return moved(np.concatenate([step[:held], [by], step[held:]]))
+
 
 def lowest(ends: Iterable[tuple[D, Chart[P]] | None], reml: bool) -> tuple[D, Chart[P]] | None:
     """The first of the searches that reached the lowest minimum, if any reached one."""
     found = [end for end in ends if end is not None]
-    if len(found) < 2:
-        return found[0] if found else None
-    least = min(end[0].at.deviance(reml) for end in found)
-    return next(end for end in found if end[0].at.deviance(reml) <= least + _SAME_MINIMUM)
+    least = min((end[0].at.deviance(reml) for end in found), default=np.inf)
+    return next((end for end in found if end[0].at.deviance(reml) <= least + _SAME_MINIMUM), None)
 
 
 def descend(

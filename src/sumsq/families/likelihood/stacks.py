@@ -10,7 +10,8 @@ from itertools import accumulate, pairwise, starmap
 import numpy as np
 from scipy.linalg import lapack
 
-from sumsq.arrays import Floats
+from sumsq.arrays import Floats, Ints
+from sumsq.design.pieces import Matrix, assemble
 
 
 def spans(sizes: Iterable[int]) -> list[slice]:
@@ -54,3 +55,10 @@ def between(left: Floats, right: Floats) -> Floats:
     size = left.shape[1]
     products = (flat(left).T @ flat(right)).reshape(size, size, size, size)
     return products.swapaxes(1, 2).reshape(size * size, size * size)
+
+
+def scattered(blocks: Iterable[tuple[Ints, Floats]], size: int, *, sparse: bool) -> Matrix:
+    """The square matrix with square blocks, each at the rows and columns in a row of its index."""
+    parts = [np.broadcast_arrays(at[:, :, None], at[:, None, :], block) for at, block in blocks]
+    rows, columns, values = (np.concatenate(each, axis=None) for each in zip(*parts, strict=True))
+    return assemble(rows, columns, values, (size, size), sparse)

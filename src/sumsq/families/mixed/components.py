@@ -51,12 +51,8 @@ def variance_table(mixed: "MixedModel", level: float) -> Table:
         title=f"Variance components of {mixed.dataset.response}",
         notes=[*_notes(mixed, found=bool(np.isfinite(limits).all())), *mixed.notes],
         keys=2,
-        method=Method("components", f"{_criterion(mixed)}, profile-likelihood intervals", level),
+        method=Method("components", f"{mixed.criterion}, profile-likelihood intervals", level),
     )
-
-
-def _criterion(mixed: "MixedModel") -> str:
-    return "REML" if mixed.reml else "ML"
 
 
 def _random_rows(grouping: Grouping, own: Floats) -> Iterator[dict[str, Any]]:
@@ -76,7 +72,7 @@ def _random_rows(grouping: Grouping, own: Floats) -> Iterator[dict[str, Any]]:
 def _notes(mixed: "MixedModel", *, found: bool) -> Iterator[Note]:
     yield Note(
         "size",
-        f"Estimated by {_criterion(mixed)}. Intervals are for the variances, from the profile of "
+        f"Estimated by {mixed.criterion}. Intervals are for the variances, from the profile of "
         "that likelihood.",
     )
     if any(each.names != ["Intercept"] for each in mixed.groupings):

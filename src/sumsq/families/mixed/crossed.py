@@ -67,7 +67,8 @@ def _first_parts(at: Factored) -> tuple[Floats, list[Matrix]]:
     system, first, inverse = at.system, at.system.groupings[0], at.inverse
     q, size = first.width, system.pieces.size
     overlap = by_group(at.r.T.mT, at.z) @ at.later_root
-    lost, turned = np.empty((len(first), q, q)), [0.0] * len(first.pattern)
+    entries = list(zip(first.pattern.rows, first.pattern.columns, strict=True))
+    lost, turned = np.empty((len(first), q, q)), [0.0] * len(entries)
     # With few entries in O it is quicker to multiply by O K than by K.
     scattered = not isinstance(overlap, np.ndarray) and _SPARSE_COST * overlap.nnz < size**2
     step = len(first) if system.pieces.sparse else max(_PIECE_ENTRIES // size, size // 4) // q + 1
@@ -77,13 +78,13 @@ def _first_parts(at: Factored) -> tuple[Floats, list[Matrix]]:
         left, right = _by_effect(part, q), _by_effect(weighted, q)
         for row, column in product(range(q), repeat=2):
             lost[start : start + step, row, column] = (left[row] * right[column]).sum(axis=1)
-        for index, entry in enumerate(first.pattern.entries if scattered else ()):
+        for index, entry in enumerate(entries if scattered else ()):
             for row, column in {entry, entry[::-1]}:
                 turned[index] += left[row].T @ right[column]
     if scattered:
         return lost, turned
     whole = _by_effect(overlap, q)
-    grams = ((i == j, system.square(whole[i].T @ whole[j])) for i, j in first.pattern.entries)
+    grams = ((i == j, system.square(whole[i].T @ whole[j])) for i, j in entries)
     return lost, [(gram if square else gram + gram.T) @ inverse for square, gram in grams]
 
 

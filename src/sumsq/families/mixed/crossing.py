@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sumsq.errors import ModelError
+from sumsq.families.likelihood.level_sets import level_sets
 from sumsq.formula.terms import RandomTerm, Term, term_label
 from sumsq.notes import Note
 from sumsq.summary.dataset import Dataset
@@ -18,15 +19,15 @@ def crossing_notes(dataset: Dataset, random: Sequence[RandomTerm], written: str)
     formula = dataset.formula
     factors = [each for each in formula.fixed.variables if each.column in dataset.recipe.factors]
     for group in dict.fromkeys(term.group for term in random if len(term.group) == 1):
-        levels = _count(dataset, group)
+        levels = len(level_sets(dataset, group))
         related = [term for term in random if group[0] in term.group]
         # A slope or a finer grouping shows that the crossing is meant.
         meant = any(len(t.group) > 1 or {*t.effects.variables} & {*factors} for t in related)
         if meant or levels > _FEW_LEVELS:
             continue
         for factor in factors:
-            pairs = _count(dataset, (factor, *group))
-            if factor not in group and pairs == levels * _count(dataset, (factor,)) < dataset.n:
+            pairs, own = (len(level_sets(dataset, each)) for each in ((factor, *group), (factor,)))
+            if factor not in group and pairs == levels * own < dataset.n:
                 name, nested = group[0].label, _written(dataset, (factor, *group))
                 yield Note(
                     "design",
@@ -57,7 +58,3 @@ def refuse_fixed_groups(dataset: Dataset, random: Sequence[RandomTerm]) -> None:
 def _written(dataset: Dataset, group: Term) -> str:
     """Groups are always factors, so they need no factor()."""
     return replace(dataset.formula, roles={}).written([group])
-
-
-def _count(dataset: Dataset, variables: Term) -> int:
-    return len(dataset.summary.cells_of([dataset.position(each.columns[0]) for each in variables]))

@@ -18,25 +18,14 @@ def spherical_modes(at: Factored) -> list[Floats]:
     return [scores.T @ residual * sds for scores, sds in zip(at.scores, at.sds, strict=True)]
 
 
-def conditional_modes(at: Factored) -> list[Floats]:
-    """For each grouping, Ψ Z'V⁻¹(y - Xβ) with a row for each level."""
-    return [modes @ root.T for modes, root in zip(spherical_modes(at), at.roots, strict=True)]
-
-
 def residual_df(at: Factored) -> float:
     """The effective df of the residual variance at an optimum: its share of the penalised SS."""
     penalty = sum(float(np.square(modes).sum()) for modes in spherical_modes(at))
     return float(at.df(True) * (1 - penalty / at.rss))
 
 
-def conditional_covariances(derivatives: MixedDerivatives) -> list[Floats]:
-    """For each grouping and level, the effects' covariance given the data and β."""
-    at = derivatives.at
-    return list(map(conditional_covariance, at.roots, at.sds, derivatives.diagonals))
-
-
 def conditional_covariance(root: Floats, sds: Floats, blocks: Floats) -> Floats:
-    """Ψ - Ψ B Ψ, for each level's block B of Z'V⁻¹Z on the axes."""
+    """Each level's, given the data and β: Ψ - Ψ B Ψ, for its block B of Z'V⁻¹Z on the axes."""
     return root @ (np.eye(len(sds)) - blocks * sds * sds[:, None]) @ root.T
 
 
@@ -69,7 +58,8 @@ def with_cautious_variances(derivatives: MixedDerivatives) -> Factored:
     intervals then miss 10-16% of the time. The rise fades as fast as the groups grow in number.
     """
     at, pattern = derivatives.at, derivatives.at.system.pattern
-    inverse = np.linalg.inv(at.turn.T @ derivatives.information(True) @ at.turn)
+    back = np.linalg.inv(at.turn)
+    inverse = back @ np.linalg.solve(derivatives.information(True), back.T)
     errors = np.sqrt(2 * np.abs(inverse.diagonal()))[pattern.rows == pattern.columns]
     covariance = block_diagonal(*(root @ root.T for root in at.roots))
     raised = covariance + np.diag(errors**2 / (covariance.diagonal() + errors))
@@ -88,8 +78,9 @@ def prediction_error(
     variance = sum(np.einsum("ai,ai->i", each, each) for each in spherical)
     parts = zip(at.sds, spherical, levels, strict=True)
     known = [sds[:, None] * each * (level >= 0) for sds, each, level in parts]
-    shrinkage = np.add.reduce(list(map(_each_row, at.scores, known, levels)))
-    along = _each_row(at.r.swapaxes(0, 1), known[0], levels[0])
+    own = zip(at.scores, known, levels, strict=True)
+    shrinkage = sum(np.einsum("cai,ai->ic", s[:-1].take(level, axis=2), u) for s, u, level in own)
+    along = np.einsum("cai,ci->ai", at.r.take(levels[0], axis=2), known[0])
     variance -= np.einsum("ai,ai->i", along, along)
     if later := list(map(np.matmul, at.axes[1:], known[1:])):
         picks = _rows([slice(0, at.z.shape[0])], [along], levels[:1])
@@ -97,12 +88,7 @@ def prediction_error(
         reach, onward = picks @ at.z, beyond @ at.zz
         both = reach + onward
         variance -= (beyond * (both + reach)).sum(axis=1) - (both * (both @ at.gain)).sum(axis=1)
-    return shrinkage[:-1].T, np.maximum(variance, 0)
-
-
-def _each_row(stack: Floats, values: Floats, level: Ints) -> Floats:
-    """Each row's `values` times the matrix of its level."""
-    return np.asarray(np.einsum("cai,ai->ci", stack.take(level, axis=2), values))
+    return np.asarray(shrinkage), np.maximum(variance, 0)
 
 
 def _rows(places: Sequence[slice], values: Sequence[Floats], levels: Sequence[Ints]) -> Matrix:

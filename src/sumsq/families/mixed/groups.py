@@ -8,19 +8,18 @@ import numpy as np
 from sumsq import limits
 from sumsq.algebra import invert_triangle, norms, triangle
 from sumsq.arrays import Floats, Ints
-from sumsq.data.levels import Factor
 from sumsq.design.coding import CodedDesign, Coding, contrasted_factors
 from sumsq.design.new_rows import NewRows
 from sumsq.design.reference import covariates
 from sumsq.design.working import Design, make_design
 from sumsq.errors import ModelError
+from sumsq.families.likelihood.covariance import Pattern, pattern_of
+from sumsq.families.likelihood.level_sets import LevelSets, level_sets
 from sumsq.families.likelihood.stacks import block_diagonal, spans
-from sumsq.families.mixed.covariance import Pattern, pattern_of
 from sumsq.formula.terms import RandomTerm, term_label
 from sumsq.notes import Note
-from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.dataset import Dataset
-from sumsq.words import label, listing, quoted
+from sumsq.words import listing, quoted
 
 # A column that keeps less than this share of its length, beside the earlier ones, repeats them.
 _REPEATED = 1e-9
@@ -28,7 +27,7 @@ _REPEATED = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """Every random term with one grouping factor. `levels` groups the dataset's cells.
+    """Every random term with one grouping factor.
 
     The model's columns are the coded ones, called `names`, times `transform`, which
     makes those within each correlated set orthogonal, with a weighted sum of squares of n
@@ -38,9 +37,7 @@ class Grouping:
     Factors are treatment-coded, and sum-coded before `||`, so that two levels count alike.
     """
 
-    label: str
-    factors: tuple[Factor, ...]
-    levels: Cells
+    levels: LevelSets
     terms: Sequence[RandomTerm]
     designs: tuple[Design, ...]
     names: list[str]
@@ -52,6 +49,10 @@ class Grouping:
         return len(self.levels)
 
     @property
+    def label(self) -> str:
+        return self.levels.name
+
+    @property
     def width(self) -> int:
         return len(self.names)
 
@@ -61,9 +62,14 @@ class Grouping:
 
     @property
     def contents(self) -> Iterator[frozenset[tuple[str, Coding]]]:
-        """For each correlated set, the columns that it holds in any coding."""
+        """For each correlated set, the columns that it holds. It spans those of both codings."""
         for term, design in zip(self.terms, self.designs, strict=True):
-            yield from _contents(design, correlated=term.correlated)
+            treatment, summed = (CodedDesign(design, each).names for each in ("treatment", "sum"))
+            columns: list[set[tuple[str, Coding]]] = [
+                {(a, "treatment"), (b, "sum")} if term.correlated or a == b else {(b, "sum")}
+                for a, b in zip(treatment, summed, strict=True)
+            ]
+            yield from map(frozenset, [set().union(*columns)] if term.correlated else columns)
 
     def columns(self, cells: Ints, basis: Floats) -> Floats:
         """The model's columns, as rows, for rows in these cells."""
@@ -72,31 +78,16 @@ class Grouping:
     def new_columns(self, new: NewRows) -> Floats:
         return self.weights @ np.vstack([new.encoded(each) for each in self.designs])
 
-    def new_levels(self, new: NewRows) -> Ints:
-        """Each new row's level, or -1 for one that the fit never saw."""
-        pairs = zip(self.levels.codes, self.factors, strict=True)
-        codes = [np.concatenate([own, new.codes[factor.column]]) + 1 for own, factor in pairs]
-        joined = find_cells(codes, [len(f) + 1 for f in self.factors], len(self) + len(new))
-        position = np.full(len(joined), -1)
-        position[joined.of[: len(self)]] = np.arange(len(self))
-        return position[joined.of[len(self) :]]
-
-    def level_names(self) -> tuple[Ints, list[str]]:
-        """The levels in their factors' order, and their names in that order."""
-        pairs = list(zip(self.factors, self.levels.codes, strict=True))
-        order = np.lexsort([factor.rank[codes] for factor, codes in reversed(pairs)])
-        parts = (map(label, factor.values_at(codes[order])) for factor, codes in pairs)
-        return order, list(map(":".join, zip(*parts, strict=True)))
-
 
 def effect_places(level: Ints, width: int) -> Ints:
     """For each of a level's `width` effects, its column of Z in rows that have these levels."""
     return level * width + np.arange(width)[:, None]
 
 
-def joint_pattern(groupings: Sequence[Grouping]) -> Pattern:
-    """That of one level's effects from each grouping."""
-    return pattern_of(*(each.sizes for each in groupings))
+def joint_pattern(groupings: Sequence[Grouping], variances: int = 0) -> Pattern:
+    """That of one level's effects from each grouping, and then of so many residual `variances`."""
+    residual = [(1,) * variances] if variances else []
+    return pattern_of(*(each.sizes for each in groupings), *residual)
 
 
 def resolutions(groupings: Sequence[Grouping], precision: float) -> Floats:
@@ -123,9 +114,8 @@ def make_groupings(
 def _grouping(
     dataset: Dataset, terms: Sequence[RandomTerm], cells: Ints, basis: Floats
 ) -> Grouping:
-    name = term_label(terms[0].group)
-    places = [dataset.position(variable.columns[0]) for variable in terms[0].group]
-    levels = dataset.summary.cells_of(places)
+    levels = level_sets(dataset, terms[0].group)
+    name = levels.name
     if len(levels) == 1:
         raise ModelError(
             f"The grouping factor {quoted(name)} has only one level, so it has no variance to "
@@ -155,19 +145,8 @@ def _grouping(
             f"{name})."
         )
     own = (invert_triangle(triangle(factor[:, each])) for each in spans(sizes))
-    transform, factors = block_diagonal(*own), tuple(dataset.factors[place] for place in places)
-    weights = (coding @ transform).T
-    return Grouping(name, factors, levels, terms, designs, names, tuple(sizes), transform, weights)
-
-
-def _contents(design: Design, *, correlated: bool) -> list[frozenset[tuple[str, Coding]]]:
-    """A correlated set spans the columns of both codings; without factors the two are one."""
-    treatment, summed = (CodedDesign(design, coding).names for coding in ("treatment", "sum"))
-    pairs = zip(treatment, summed, strict=True)
-    columns: list[set[tuple[str, Coding]]] = [
-        {(a, "treatment"), (b, "sum")} if correlated or a == b else {(b, "sum")} for a, b in pairs
-    ]
-    return [frozenset().union(*columns)] if correlated else list(map(frozenset, columns))
+    transform = block_diagonal(*own)
+    return Grouping(levels, terms, designs, names, tuple(sizes), transform, (coding @ transform).T)
 
 
 def uncorrelated_notes(dataset: Dataset, terms: Sequence[RandomTerm]) -> Iterator[Note]:

@@ -5,8 +5,8 @@ within z² of its minimum. So the scale is not profiled out here: every variance
 
 All of them form one block-diagonal matrix, L L', with a block for each correlated set of random
 effects and each residual variance. The variance of t'u is |t'L|². L is turned until that is the
-square of one entry, s, which is held while Newton's method moves the others. As in `covariance.py`
-there are no bounds, and any of the others may come to rest at zero.
+square of one entry, s, which is held while Newton's method moves the others. There are no
+bounds, and any of the others may come to rest at zero.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,12 +18,12 @@ from typing import Any, cast
 import numpy as np
 
 from sumsq.arrays import Floats
-from sumsq.families.likelihood.newton import FLAT, Chart, descend
+from sumsq.families.likelihood.covariance import Pattern
+from sumsq.families.likelihood.newton import FLAT, Chart, descend, with_held
 from sumsq.families.likelihood.profile import Derivatives, Profile
 from sumsq.families.likelihood.stacks import block_diagonal, eigen
-from sumsq.families.mixed.covariance import Pattern, pattern_of
 from sumsq.families.mixed.derivatives import MixedDerivatives
-from sumsq.families.mixed.groups import Grouping, resolutions
+from sumsq.families.mixed.groups import Grouping, joint_pattern, resolutions
 from sumsq.progress import Progress
 
 _TRIALS = 60
@@ -58,8 +58,7 @@ class Surface:
 
     @cached_property
     def pattern(self) -> Pattern:
-        """The residual variances come last, as if they were one more grouping's."""
-        return pattern_of(*(each.sizes for each in self.groupings), (1,) * len(self.floors))
+        return joint_pattern(self.groupings, len(self.floors))
 
     @cached_property
     def scale(self) -> float:
@@ -132,7 +131,7 @@ class Slopes:
 class HeldChart(Chart[Point]):
     """Coordinates that keep s at `sd`. `slope`, `curvature` and `coupling` are derivatives in it.
 
-    `shifted` is `moved` to another s.
+    `shifted` is `moved`, after a change in s.
     """
 
     sd: float
@@ -158,10 +157,11 @@ class HeldChart(Chart[Point]):
 
     def toward(self, sd: float, reml: bool) -> Point | None:
         """A start for the search at another s: where the quadratic model puts the others."""
-        step = -self._inverse @ (self.gradient + self.coupling * (sd - self.sd))
-        if np.abs(step).max() < 1 / 2 and (point := self.shifted(sd, step)):
+        change = sd - self.sd
+        step = -self._inverse @ (self.gradient + self.coupling * change)
+        if np.abs(step).max() < 1 / 2 and (point := self.shifted(change, step)):
             return point
-        starts = (self.shifted(sd, each) for each in (0 * step, np.clip(step, -1 / 2, 1 / 2)))
+        starts = (self.shifted(change, each) for each in (0 * step, np.clip(step, -1 / 2, 1 / 2)))
         return min(filter(None, starts), key=lambda each: each.deviance(reml), default=None)
 
 
@@ -172,27 +172,15 @@ def _held_chart(surface: Surface, direction: Floats, slopes: Slopes, reml: bool)
     held = (rows == first) & (columns == first)
     sizes = np.sqrt(np.square(axes.T @ root).sum(axis=1) + surface.resolution)
     moves = axes[:, rows] * np.where(held, 1, sizes[rows])
-    chart = surface.pattern.chart(root, moves, slopes.gradient)
-    jacobian = chart.jacobian
-    gradient = jacobian.T @ slopes.gradient
-    hessian = jacobian.T @ slopes.hessian @ jacobian + chart.curvature
-    sd, free, own = float(direction @ root[:, first]), ~held, held.argmax()
-
-    def shifted(to: float, step: Floats) -> Point | None:
-        whole = np.full(len(rows), to - sd)
-        whole[free] = step
-        return surface.at(chart.moved(whole))
-
+    whole = surface.pattern.chart(root, moves, slopes.gradient, slopes.hessian, surface.at)
+    own = int(held.argmax())
     return HeldChart(
-        jacobian=jacobian[:, free],
-        gradient=gradient[free],
-        hessian=hessian[free][:, free],
-        moved=partial(shifted, sd),
-        sd=sd,
-        slope=float(gradient[own]),
-        curvature=float(hessian[own, own]),
-        coupling=hessian[own, free],
-        shifted=shifted,
+        **vars(whole.holding(own)),
+        sd=float(direction @ root[:, first]),
+        slope=float(whole.gradient[own]),
+        curvature=float(whole.hessian[own, own]),
+        coupling=whole.hessian[own, ~held],
+        shifted=partial(with_held, whole.moved, own),
     )
 
 

@@ -12,6 +12,7 @@ from sumsq.arrays import Floats, Ints
 from sumsq.data.levels import Factor
 from sumsq.design.new_rows import NewRows
 from sumsq.design.solve import chunks
+from sumsq.design.wide import wide_rows
 from sumsq.design.working import Design
 from sumsq.errors import ModelError
 from sumsq.families.likelihood import rules
@@ -24,7 +25,7 @@ from sumsq.families.linear.null_residuals import auxiliary
 from sumsq.families.mixed import effects
 from sumsq.families.mixed.components import reliability_table, variance_table
 from sumsq.families.mixed.crossing import refuse_fixed_groups
-from sumsq.families.mixed.crossproducts import residual_system
+from sumsq.families.mixed.crossproducts import make_system
 from sumsq.families.mixed.derivatives import MixedDerivatives, differentiate
 from sumsq.families.mixed.groups import Grouping, make_groupings
 from sumsq.families.mixed.intervals import Surface
@@ -184,7 +185,7 @@ class MixedModel(
     @property
     def _correlated_sets(self) -> list[tuple[object, frozenset[object]]]:
         return [
-            ((frozenset(factor.column for factor in each.factors), len(each)), columns)
+            ((frozenset(factor.column for factor in each.levels.factors), len(each)), columns)
             for each in self.groupings
             for columns in each.contents
         ]
@@ -212,13 +213,14 @@ class MixedModel(
     @cached_property
     def modes(self) -> list[Floats]:
         """Each grouping's predicted effects on its own columns, in the response's units."""
-        return [each * self.unit for each in effects.conditional_modes(self.optimum)]
+        pairs = zip(effects.spherical_modes(self.optimum), self.optimum.roots, strict=True)
+        return [modes @ root.T * self.unit for modes, root in pairs]
 
     def _own(self, rows: Rows) -> tuple[Floats, list[Floats], list[Ints]]:
         """The fixed columns, random columns and levels of some of the fitted rows."""
         cells, basis = rows.cell, rows.basis(self.dataset)
         columns = [each.columns(cells, basis) for each in self.groupings]
-        levels = [each.levels.of[cells] for each in self.groupings]
+        levels = [each.levels.cells.of[cells] for each in self.groupings]
         return self.design.encode_cells(cells, basis).T, columns, levels
 
     def _random_part(self, columns: Sequence[Floats], levels: Sequence[Ints]) -> Floats:
@@ -268,11 +270,11 @@ class MixedModel(
     @property
     def grouping(self) -> Sequence[Design | Factor]:
         designs = [design for each in self.groupings for design in each.designs]
-        return [*designs, *(factor for each in self.groupings for factor in each.factors)]
+        return [*designs, *(factor for each in self.groupings for factor in each.levels.factors)]
 
     def for_groups(self, new: NewRows, functions: Floats) -> Prediction:
         columns = [each.new_columns(new) for each in self.groupings]
-        levels = [each.new_levels(new) for each in self.groupings]
+        levels = [each.levels.of_new(new) for each in self.groupings]
         pieces = self._pieces(len(new))
         random = [([z[:, at] for z in columns], [level[at] for level in levels]) for at in pieces]
         parts = [
@@ -308,7 +310,7 @@ def fit_mixed(
     plain = least_squares(design)
     rows = residual_rows(plain)
     groupings = make_groupings(dataset, random, rows.cells, rows.basis)
-    system = residual_system(groupings, rows)
+    system = make_system(groupings, rows, wide_rows(design, rows.cells, rows.basis))
     derivatives, chart = optimise(system, reml)
     # With no residual variance the criterion has no minimum, but rounding gives it one.
     if sqrt(plain.estimates.variance * derivatives.at.rss) <= plain.rounding:

@@ -8,7 +8,6 @@ from sumsq.arrays import Floats
 from sumsq.errors import ModelError
 from sumsq.families.likelihood.newton import Chart, descend, lowest
 from sumsq.families.likelihood.stacks import eigen, spans
-from sumsq.families.mixed.covariance import RootChart
 from sumsq.families.mixed.derivatives import MixedDerivatives, differentiate
 from sumsq.families.mixed.system import Factored, System, factorise_at
 from sumsq.progress import Progress
@@ -30,17 +29,12 @@ _FEW_CROSSED, _FEW_GROUPS = 200, 2000
 
 
 def chart_at(derivatives: MixedDerivatives, reml: bool) -> Chart[Factored]:
-    """The deviance's gradient and Hessian in the chart at this point."""
-    at, gradient = derivatives.at, derivatives.gradient(reml)
-    system, sds = at.system, np.concatenate(at.sds)
-    chart = system.pattern.natural_chart(np.eye(len(sds)), sds, system.resolution, gradient)
-    jacobian = chart.jacobian
-    hessian = jacobian.T @ derivatives.hessian(reml) @ jacobian + chart.curvature
-    return Chart(jacobian, gradient @ jacobian, hessian, partial(_moved, at, chart))
-
-
-def _moved(at: Factored, chart: RootChart, step: Floats) -> Factored | None:
-    return _on_axes(at, chart.moved(step))
+    """A step of 1 changes an SD by about its own size, or by what the data can resolve."""
+    at, gradient, hessian = derivatives.at, derivatives.gradient(reml), derivatives.hessian(reml)
+    pattern, sds = at.system.pattern, np.concatenate(at.sds)
+    axes = np.eye(len(sds))
+    moves = (axes * np.sqrt(sds * sds + at.system.resolution)).take(pattern.rows, axis=1)
+    return pattern.chart(axes * sds, moves, gradient, hessian, partial(_on_axes, at))
 
 
 def _on_axes(at: Factored, root: Floats) -> Factored | None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sumsq.design.solve import chunks, sufficient_rows
-from sumsq.families.mixed.effects import conditional_covariances
+from sumsq.families.mixed.effects import conditional_covariance
 from sumsq.families.mixed.groups import Grouping
 from sumsq.inference.summaries import information, wald_statistics
 from sumsq.notes import Note
@@ -52,11 +52,14 @@ def written_order(model: "MixedModel") -> list[tuple[int, Grouping]]:
 
 def random_effects_table(mixed: "MixedModel") -> Table:
     """Each level's predicted effects, with their conditional SDs."""
-    covariances = conditional_covariances(mixed.derivatives)
+    parts = mixed.optimum.roots, mixed.optimum.sds, mixed.derivatives.diagonals
+    covariances = list(map(conditional_covariance, *parts))
     keys: dict[str, list[str]] = {"group": [], "level": [], "term": []}
     estimate, se = [], []
     for at, grouping in written_order(mixed):
-        order, names = grouping.level_names()
+        pairs = zip(grouping.levels.factors, grouping.levels.cells.codes, strict=True)
+        order = np.lexsort([factor.rank[codes] for factor, codes in pairs][::-1])
+        names = grouping.levels.names(order)
         keys["group"] += [grouping.label] * (len(names) * grouping.width)
         keys["level"] += [name for name in names for _ in grouping.names]
         keys["term"] += grouping.names * len(names)

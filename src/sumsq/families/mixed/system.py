@@ -22,11 +22,11 @@ from math import isfinite
 import numpy as np
 from scipy.linalg import lapack
 
-from sumsq.arrays import Floats, Ints
-from sumsq.design.pieces import Matrix, Pieces, assemble, dense
+from sumsq.arrays import Floats
+from sumsq.design.pieces import Matrix, Pieces, dense
+from sumsq.families.likelihood.covariance import Pattern
 from sumsq.families.likelihood.profile import Profile
-from sumsq.families.likelihood.stacks import block_diagonal, flat, spans
-from sumsq.families.mixed.covariance import Pattern
+from sumsq.families.likelihood.stacks import block_diagonal, flat, scattered, spans
 from sumsq.families.mixed.groups import Grouping, joint_pattern, resolutions
 
 # Stands in for an SD of zero, so that a root can be inverted. Its fourth power is still a float.
@@ -57,32 +57,21 @@ class System:
     @cached_property
     def places(self) -> list[slice]:
         """The columns of Z₂ of each grouping after the first."""
-        return _places(self.groupings[1:])
+        return spans(len(each) * each.width for each in self.groupings[1:])
 
     def square(self, matrix: Matrix) -> Matrix:
         """An r by r matrix in the storage that suits this system."""
         return matrix if self.pieces.sparse else dense(matrix)
-
-    def repeated(self, blocks: Sequence[Floats]) -> Matrix:
-        """The r by r matrix with each later grouping's block on the diagonal, once a level."""
-        return repeated_blocks(self.groupings[1:], blocks, self.pieces)
-
-
-def _places(groupings: Sequence[Grouping]) -> list[slice]:
-    return spans(len(each) * each.width for each in groupings)
 
 
 def repeated_blocks(
     groupings: Sequence[Grouping], blocks: Sequence[Floats], pieces: Pieces
 ) -> Matrix:
     """The matrix with each grouping's block on the diagonal, once for each level."""
-    entries: list[tuple[Ints, ...]] = []
-    for place, block in zip(_places(groupings), blocks, strict=True):
-        index = np.arange(place.start, place.stop).reshape(-1, len(block))
-        parts = np.broadcast_arrays(index[:, :, None], index[:, None, :], block)
-        entries.append(tuple(part.ravel() for part in parts))
-    rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
-    return assemble(rows, columns, values, (pieces.size, pieces.size), pieces.large)
+    places = spans(len(each) * each.width for each in groupings)
+    parts = zip(places, blocks, strict=True)
+    placed = ((np.arange(at.start, at.stop).reshape(-1, len(block)), block) for at, block in parts)
+    return scattered(placed, pieces.size, sparse=pieces.large)
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +138,8 @@ def factorise_at(system: System, roots: Sequence[Floats]) -> Factored | None:
     root = inverse = zz
     if system.places:
         sds = (sds[0], *(np.maximum(each, _LEAST_SD) for each in sds[1:]))
-        root = system.repeated(list(map(np.multiply, axes[1:], sds[1:])))
+        blocks = list(map(np.multiply, axes[1:], sds[1:]))
+        root = repeated_blocks(system.groupings[1:], blocks, system.pieces)
         z = by_group(whitening.T, z)
         zz, zw = system.square(z.T @ z), zw + z.T @ w.T.reshape(-1, len(w))
         zz += system.zz
@@ -178,8 +168,7 @@ def by_group(blocks: Floats, matrix: Matrix) -> Matrix:
         product = blocks * rows if q == 1 else np.ascontiguousarray(blocks) @ rows
         return product.reshape(matrix.shape)
     index = np.arange(count * q).reshape(count, q)
-    shape = count * q, count * q
-    return assemble(index[:, :, None], index[:, None, :], blocks, shape, sparse=True) @ matrix
+    return scattered([(index, blocks)], count * q, sparse=True) @ matrix
 
 
 def _whitened(along: Floats, axes: Floats, sds: Floats) -> tuple[Floats, Floats, Floats, float]:

@@ -193,7 +193,7 @@ def _at_optimum(
     rows, relative = residual_rows(model.plain), joint.at.variances / joint.at.average
     sds = np.sqrt(relative[system.level])
     rows = replace(rows, basis=rows.basis / sds, response=rows.response / sds)
-    weighted = make_system(system.groupings, system.n, rows.cells, rows.basis, rows.w, rows.width)
+    weighted = make_system(system.groupings, rows)
     at = factorise_at(weighted, [root / joint.at.average**0.5 for root in joint.at.roots])
     if at is None:
         raise no_convergence()

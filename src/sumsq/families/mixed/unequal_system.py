@@ -18,12 +18,12 @@ import numpy as np
 from sumsq import limits
 from sumsq.arrays import Floats, Ints
 from sumsq.design.pieces import Matrix, Pieces, assemble, dense, find_pieces
+from sumsq.families.likelihood.covariance import Pattern
 from sumsq.families.likelihood.newton import Chart, descend, lowest
 from sumsq.families.likelihood.profile import IDENTIFIED, Profile, WholeDerivatives, cholesky_factor
 from sumsq.families.likelihood.residuals import ResidualRows
 from sumsq.families.likelihood.stacks import block_diagonal
 from sumsq.families.likelihood.variances import Variances
-from sumsq.families.mixed.covariance import RootChart
 from sumsq.families.mixed.crossproducts import random_columns
 from sumsq.families.mixed.groups import Grouping, joint_pattern, resolutions
 from sumsq.families.mixed.optimise import no_convergence
@@ -78,7 +78,7 @@ def make_unequal_system(
 ) -> UnequalSystem:
     cells, count = rows.cells, len(rows.cells)
     values, index, size = random_columns(groupings, cells, rows.basis)
-    pieces = find_pieces(groupings[0].levels.of[cells], index, size)
+    pieces = find_pieces(groupings[0].levels.cells.of[cells], index, size)
     parameters = len(joint_pattern(groupings)) + len(variances)
     limits.VARIANCE_PARAMETERS.check(parameters, "The model has")
     entries = 3 * pieces.entries + rows.width * (2 * count + parameters * rows.width)
@@ -191,30 +191,23 @@ def _trace_products(left: Sequence[Matrix], right: Sequence[Matrix]) -> Floats:
 
 
 def _chart_at(derivatives: UnequalDerivatives, reml: bool) -> Chart[UnequalPoint]:
-    """The roots' own chart, and each level's s. The largest stays put, which fixes the scale."""
-    at, gradient = derivatives.at, derivatives.gradient(reml)
-    groupings, count = at.system.groupings, len(at.system.units)
-    pattern, resolution = joint_pattern(groupings), resolutions(groupings, at.n / at.average)
-    axes = pattern.principal_axes(block_diagonal(*at.roots))
-    roots = pattern.natural_chart(*axes, resolution, gradient[:count])
-    sds = np.sqrt(np.maximum(at.variances - at.floors, 0))
+    """In the roots and each level's s. The largest s stays put, which fixes the scale."""
+    at, gradient, hessian = derivatives.at, derivatives.gradient(reml), derivatives.hessian(reml)
+    groupings, own = at.system.groupings, np.sqrt(np.maximum(at.variances - at.floors, 0))
+    pattern = joint_pattern(groupings, len(own))
+    axes, sds = pattern.principal_axes(block_diagonal(*at.roots, np.diag(own)))
     # A step of 1 changes a variance by about its own size, or lifts it well clear of its floor.
-    sizes = np.sqrt(sds**2 + at.floors / _FLOOR**0.5) / 2
-    moves = np.delete(np.diag(sizes), sds.argmax(), axis=1)
-    jacobian = block_diagonal(roots.jacobian, 2 * sds[:, None] * moves)
-    curvature = block_diagonal(roots.curvature, 2 * moves.T * gradient[count:] @ moves)
-    hessian = jacobian.T @ derivatives.hessian(reml) @ jacobian + curvature
-    return Chart(jacobian, jacobian.T @ gradient, hessian, partial(_moved, at, roots, sds, moves))
+    least = np.r_[resolutions(groupings, at.n / at.average), at.floors / _FLOOR**0.5]
+    sizes = np.sqrt(sds**2 + least)
+    sizes[-len(own) :] /= 2
+    moves, point = (axes * sizes)[:, pattern.rows], partial(_at_root, at, pattern)
+    chart = pattern.chart(axes * sds, moves, gradient, hessian, point)
+    return chart.holding(len(at.system.units) + int(own.argmax()))
 
 
-def _moved(
-    at: UnequalPoint, roots: RootChart, sds: Floats, moves: Floats, step: Floats
-) -> UnequalPoint | None:
-    count = len(roots.jacobian)
-    variances = at.floors + (sds + moves @ step[count:]) ** 2
-    return factorise(
-        at.system, roots.pattern.split(roots.moved(step[:count])), variances, at.floors
-    )
+def _at_root(at: UnequalPoint, pattern: Pattern, root: Floats) -> UnequalPoint | None:
+    *roots, residual = pattern.split(root)
+    return factorise(at.system, roots, at.floors + residual.diagonal() ** 2, at.floors)
 
 
 def optimise_unequal(

@@ -31,9 +31,8 @@ class MixedWording(Wording):
 
     @property
     def method(self) -> str:
-        criterion = "REML" if self.model.reml else "ML"
         unequal = f"{self._unequal}," if self._unequal else ""
-        return f"a mixed model{unequal} by {criterion}, with {self.model.ddf_name} df"
+        return f"a mixed model{unequal} by {self.model.criterion}, with {self.model.ddf_name} df"
 
     @property
     def lesson(self) -> Lesson:

@@ -18,6 +18,7 @@ from sumsq.design.notes import empty_cell_notes
 from sumsq.design.solve import factorise, rounding_lengths, solve, sufficient_rows
 from sumsq.design.working import Design, make_design, require_levels
 from sumsq.errors import ModelError
+from sumsq.families.likelihood.level_sets import level_sets
 from sumsq.families.linear.least_squares import LeastSquares
 from sumsq.families.mixed.crossing import crossing_notes
 from sumsq.families.mixed.model import MixedModel, equivalent_formula, fit_intercepts, intercepts
@@ -63,7 +64,7 @@ class StrataModel(SumsOfSquares, Alternatives, VarianceComponents):
     def _groups(self) -> list[Term]:
         """The error terms that are not the residual itself."""
         strata = self.dataset.formula.strata
-        return [term for term in strata if len(_partition(self.dataset, term)) < self.dataset.n]
+        return [term for term in strata if len(level_sets(self.dataset, term)) < self.dataset.n]
 
     @cached_property
     def mixed(self) -> MixedModel:
@@ -199,7 +200,7 @@ def fit_strata(dataset: Dataset) -> StrataModel:
     probe = np.random.default_rng(0).normal(size=count)
     with Progress("Projecting on strata", len(terms) + 1) as progress:
         for term in ((), *terms):
-            partitions.append(_partition(dataset, term))
+            partitions.append(level_sets(dataset, term).cells)
             project, rank = projector(roots, partitions)
             if rank > spanned:
                 factors.append(factor := _swept_out(rest[:, :count], project))
@@ -217,21 +218,15 @@ def fit_strata(dataset: Dataset) -> StrataModel:
     return StrataModel(dataset, design, tested, layers, np.vstack(factors), partitions)
 
 
-def _partition(dataset: Dataset, term: Term) -> Cells:
-    return dataset.cells_of(each.columns[0] for each in term)
-
-
 def _layer(design: Design, name: str, factor: Floats, size: int) -> tuple[Stratum, Layer]:
     """Most columns of a tidy design are zero in a stratum, and are left out of its solution."""
-    used = factor.any(axis=0)
-    used[-1] = True
-    present = used[:-1]
-    solution = solve(triangle(factor[:, used]), design.noise[present], design.dataset.weight)
-    root, null = (
-        np.zeros((design.width, each.shape[1])) for each in (solution.root, solution.null)
-    )
-    root[present], null[present] = solution.root, solution.null
-    null = np.hstack([null, np.eye(design.width)[:, ~present]])
+    present = np.asarray(factor[:, :-1].any(axis=0))
+    used = factor[:, np.append(present, True)]
+    solution = solve(triangle(used), design.noise[present], design.dataset.weight)
+    placed = np.zeros((design.width, len(solution.root)))
+    placed[present] = np.hstack([solution.root, solution.null])
+    root, absent = placed[:, : solution.rank], np.eye(design.width)[:, ~present]
+    null = np.hstack([placed[:, solution.rank :], absent])
     coefficients, df = root @ solution.effects[:, 0], size - solution.rank
     arithmetic, noise = rounding_lengths(design, coefficients)
     length = float(norms(solution.residual.T)[0])

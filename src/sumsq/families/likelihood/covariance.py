@@ -5,15 +5,16 @@ variance at zero is an ordinary minimum in L, and if the deviance would fall on 
 Hessian has a negative direction to follow.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 
 import numpy as np
 from scipy.linalg import lapack
 
-from sumsq.arrays import Floats, Ints
+from sumsq.arrays import Bools, Floats, Ints
+from sumsq.families.likelihood.newton import Chart, P
 from sumsq.families.likelihood.stacks import eigen, spans
 
 
@@ -37,20 +38,11 @@ class Pattern:
         return int(self.places[-1].stop)
 
     @cached_property
-    def entries(self) -> list[tuple[int, int]]:
-        return list(zip(self.rows.tolist(), self.columns.tolist(), strict=True))
-
-    @cached_property
     def units(self) -> Floats:
         """The derivative of Ψ in each parameter."""
         units, each = np.zeros((len(self), self.size, self.size)), np.arange(len(self))
         units[each, self.rows, self.columns] = units[each, self.columns, self.rows] = 1
         return units
-
-    @cached_property
-    def in_column(self) -> Floats:
-        """For each parameter, the indicator of its column."""
-        return np.eye(self.size)[self.columns]
 
     def split(self, matrix: Floats) -> list[Floats]:
         """Each grouping's part."""
@@ -73,42 +65,31 @@ class Pattern:
             values[each], axes[each, each] = eigen(covariance[each, each])
         return np.asarray(axes * np.sqrt(np.maximum(values, least)))
 
-    def natural_chart(
-        self, axes: Floats, sds: Floats, resolution: Floats, gradient: Floats
-    ) -> "RootChart":
-        """On the principal `axes`. A step of 1 changes an SD by about its own size, or by what the
-        data can resolve.
-        """
-        moves = (axes * np.sqrt(sds * sds + resolution)).take(self.rows, axis=1)
-        return self.chart(axes * sds, moves, gradient)
-
-    def chart(self, root: Floats, moves: Floats, gradient: Floats) -> "RootChart":
-        """About `root`, where the deviance has this `gradient` in the parameters.
+    def chart(
+        self,
+        root: Floats,
+        moves: Floats,
+        gradient: Floats,
+        hessian: Floats,
+        point: Callable[[Floats], P | None],
+    ) -> Chart[P]:
+        """About `root`, given the deviance's derivatives in the parameters and each root's `point`.
 
         Coordinate k adds column k of `moves` to the root's column `columns[k]`.
         """
-        lower, half = root @ self.in_column.T, np.zeros(root.shape)
-        change = moves[:, None] * lower
+        change, half = moves[:, None] * root.take(self.columns, axis=1), np.zeros(root.shape)
         jacobian = (change + change.swapaxes(0, 1))[self.rows, self.columns]
         half[self.rows, self.columns] = gradient
         curvature = moves.T @ (half + half.T) @ moves * (self.columns == self.columns[:, None])
-        return RootChart(self, root, moves, jacobian, curvature)
+        moved = partial(_moved, point, root, moves, self.columns[:, None] == np.arange(len(root)))
+        hessian = jacobian.T @ hessian @ jacobian + curvature
+        return Chart(jacobian, gradient @ jacobian, hessian, moved)
 
 
-@dataclass(frozen=True, eq=False)
-class RootChart:
-    """`jacobian` takes the coordinates to Ψ's parameters, whose second derivatives add
-    `curvature` to the deviance's Hessian.
-    """
-
-    pattern: Pattern
-    root: Floats
-    moves: Floats
-    jacobian: Floats
-    curvature: Floats
-
-    def moved(self, step: Floats) -> Floats:
-        return self.root + (self.moves * step) @ self.pattern.in_column
+def _moved(
+    point: Callable[[Floats], P | None], root: Floats, moves: Floats, into: Bools, step: Floats
+) -> P | None:
+    return point(root + (moves * step) @ into)
 
 
 @lru_cache(maxsize=32)
