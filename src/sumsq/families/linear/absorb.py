@@ -145,7 +145,10 @@ def written_columns(design: Design, effects: Sequence[int]) -> "WeightedColumns"
     if width > len(basis) + 1:
         return WeightedColumns(piece, basis[0], width)
     # So few columns take no more room than the summary, so they are written only once.
-    return WeightedColumns(partial(_held_piece, piece(slice(None))), basis[0], width, held=True)
+    held = np.empty((width, len(cells)))
+    for at in chunks(len(cells), width):
+        held[:, at] = piece(at)
+    return WeightedColumns(partial(_held_piece, held), basis[0].copy(), width, held=True)
 
 
 def _held_piece(columns: Floats, at: slice) -> Floats:
