@@ -12,6 +12,7 @@ import pytest
 from designs import assert_same, unbalanced
 
 import sumsq as sq
+from sumsq.data.labels import encode
 
 ROW = pl.int_range(pl.len())
 FORMULA = "y ~ a * flag + count + x"
@@ -201,3 +202,14 @@ def test_what_dask_cannot_read_is_a_data_error(tmp_path):
     data = pytest.importorskip("dask.dataframe").read_csv(path, sample=100)
     with pytest.raises(sq.DataError, match="could not be read"):
         sq.fit("y ~ g", data)
+
+
+@pytest.mark.parametrize(("rows", "count"), [(900, 7), (900, 450), (5000, 7), (5000, 2500)])
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_text_is_coded_in_one_order_at_any_size(rows, count, kind):
+    names = [None, *(f"{'éZa😀'[at % 4]}{at}" for at in range(count))]
+    text = [names[at] for at in np.random.default_rng(0).permutation(rows) % len(names)]
+    coded = encode(pl.Series(text, dtype=kind))
+    labels = [*coded.labels, None]
+    assert labels[:-1] == sorted(names[1:])
+    assert [labels[at] for at in coded.take(0, rows)] == text

@@ -34,7 +34,7 @@ class About:
     """`keep` is the values and columns that the user vouches for, and `notes` are by topic.
 
     `replicates` has the columns under each shared name. A column in `unusable` is refused in
-    those words. So is one that is `written_once`, as labels or, where True, as numbers too.
+    those words. So is one that is `written_once`, which is told whether it is used as labels.
     The names were found at the places in `header`, after the rows `above`: each a place and text.
     """
 
@@ -44,7 +44,7 @@ class About:
     value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
     replicates: dict[str, list[str]] = field(default_factory=dict)
     unusable: dict[str, tuple[Part, ...]] = field(default_factory=dict)
-    written_once: Mapping[str, bool] = field(default_factory=dict)
+    written_once: Callable[[str, bool], bool] | None = None
     header: Sequence[str] = ()
     above: list[tuple[str, str]] = field(default_factory=list)
     cleared: set[str] = field(default_factory=set, init=False)
@@ -64,8 +64,9 @@ class About:
         for name in (*numbers, *labels):
             if name in self.unusable and not self.vouched(name):
                 raise DataError(*self.unusable[name])
-        used = dict.fromkeys([*filter(self.written_once.get, numbers), *labels])
-        if blank := [name for name in used if name in self.written_once and not self.vouched(name)]:
+        used = dict.fromkeys(numbers, False) | dict.fromkeys(labels, True)
+        once = [name for name in used if self.written_once and self.written_once(name, used[name])]
+        if blank := [name for name in once if not self.vouched(name)]:
             raise DataError(
                 f"The labels of {listing(map(quoted, blank))} are written once, above blanks, so "
                 "most rows would be dropped. If each holds for the rows under it, give ",

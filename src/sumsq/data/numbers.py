@@ -155,11 +155,19 @@ def loose_numbers(cells: list[str] | pl.Series) -> Floats:
     return _converted(pl.Series(cells, dtype=pl.String), decimal).to_numpy()
 
 
+def bare_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """The numbers with no padding or thousands separators, and with no `decimal` the whole ones."""
+    if cells.dtype == pl.String and not decimal:
+        cells = cells.cast(pl.Int64, strict=False)
+    if cells.dtype == pl.String and decimal == ",":
+        # Doubling a point spoils the value, so that `1.234` is never taken with a decimal point.
+        cells = cells.str.replace_many([".", ","], ["..", "."])
+    return cells.cast(pl.Float64, strict=False)
+
+
 def _converted(text: pl.Series, decimal: str) -> pl.Series:
     """The numbers that are written with this decimal mark, and null for all else."""
-    # Doubling a point spoils the value, so that `1.234` is never taken with a decimal point.
-    swapped = text.str.replace_many([".", ","], ["..", "."]) if decimal == "," else text
-    values = swapped.cast(pl.Float64, strict=False)
+    values = bare_numbers(text, decimal)
     if values.null_count() == text.null_count():
         return values
     rest = text.set(values.is_not_null(), None).str.extract(rf"^\s*({_GRAMMARS[decimal]})\s*$")

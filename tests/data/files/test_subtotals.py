@@ -153,3 +153,9 @@ def test_a_coarse_mean_under_a_blank_row_gets_a_caution(write):
     frame = sq.read(write("y\n4.1\n5.3\n7.9\n3.2\n10.4\n\n6.2\n"))
     assert frame.height == 6
     assert "row in line 8 is taken as an observation" in frame.notes[0]
+
+
+def test_subtotals_that_start_in_the_first_rows_have_one_note(write):
+    groups = {name: values[:300] for name, values in LONG.items()}
+    (note,) = sq.read(write(sheet(total, groups=groups))).notes
+    assert "3 summary rows" in note

@@ -29,6 +29,7 @@ SAME_TABLE = {
     "padded rows only": "g,y\n" + CLEAN[4:].replace("\n", ",\n"),
     "empty first column": "," + CLEAN.replace("\n", "\n,"),
     "repeated header": CLEAN.replace("Témoin", "g,y\nTémoin"),
+    "a footnote above a repeated header": CLEAN + "Source: lab book\ng,y\n",
     "units": CLEAN.replace("g,y\n", "g,y\n,(kg)\n"),
     "footnotes": CLEAN + "\nWeighed on Monday\nSource: lab book,\n",
     "a footnote with no line end": CLEAN + "Source: lab book",

@@ -51,7 +51,9 @@ class CellGrid:
         return self if kept.all() else self[kept]
 
     def without_blanks(self) -> "CellGrid":
-        return self.only(self.filled.any(axis=1))
+        kept = self.cells[:, :1].astype(bool).sum(axis=1) > 0
+        kept[~kept] = self.cells[~kept].astype(bool).any(axis=1)
+        return self.only(kept)
 
     def cropped(self, top: int, bottom: int, left: int, right: int) -> "CellGrid":
         """The cells within these 1-based bounds, from the first column that has any."""

@@ -40,7 +40,7 @@ class Header:
     @property
     def width(self) -> int:
         """How many columns there are, up to the last with a name."""
-        return max((at + 1 for at, name in enumerate(self.names) if name), default=0)
+        return next((end for end in range(len(self.names), 0, -1) if self.names[end - 1]), 0)
 
 
 def find_header(rows: CellGrid, wanted: Sequence[str], file: File) -> Header:
@@ -88,7 +88,9 @@ def _two_rows(rows: CellGrid, top: int, wanted: Sequence[str]) -> Iterator[Heade
     """
     first, second = rows.row(top), rows.row(top + 1)
     lower = list(filter(None, second))
-    units = all(map(_BRACKETED.fullmatch, lower))
+    units, numeric = all(map(_BRACKETED.fullmatch, lower)), any(map(is_number, lower))
+    if numeric and len(set(first) - {""}) == len(first) >= len(second):
+        return  # Each number has a name of its own.
     if rows.gaps[top + 1] or _is_remark(first[0]) or units or _has_missing(second):
         return
     pairs, span = [], ""
@@ -99,7 +101,7 @@ def _two_rows(rows: CellGrid, top: int, wanted: Sequence[str]) -> Iterator[Heade
     wide = [cells for cells in spans if len(cells) > 1]
     numbered = [[m and int(m[1]) for m in map(_SUBHEAD.fullmatch, cells)] for cells in wide]
     subheads = bool(wide) and all(each == list(range(1, len(each) + 1)) for each in numbered)
-    if numeric := any(map(is_number, lower)):
+    if numeric:
         # Numbers are names only where each label has the same run of them, unlike the next row.
         alike = len(wide) > 1 and all(cells == wide[0] for cells in wide)
         whole = all(cell.isdigit() for cell in rows.row(top + 2) if is_number(cell))

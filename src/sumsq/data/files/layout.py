@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, pairwise
 from statistics import mode
 
@@ -69,7 +70,7 @@ def lay_out(
         above = np.maximum.accumulate(np.arange(len(rows)) * rows.filled[:, at])
         rows.cells[:, at] = rows.cells[above, at]
     table = replace(table, positions=positions)
-    about.written_once = _written_once(table)
+    about.written_once = partial(_written_once, table)
     about.header = [line(header.number + at) for at in range(len(header.typed))]
     for at in range(header.top):
         about.above.append((line(grid.first[at]), " ".join(filter(None, grid.row(at)))))
@@ -85,9 +86,11 @@ def observations(
     """
     width, usual = header.width, header.usual
     for cells in header.typed:
-        rows = rows.only((rows.cells[:, : len(cells)] != np.array(cells, object)).any(axis=1))
+        same = rows.cells[:, 0] == cells[0]
+        same[same] = (rows.cells[same, : len(cells)] == np.array(cells, object)).all(axis=1)
+        rows = rows.only(~same)
     rows = without_footnotes(rows, sample, width) if ending else rows
-    fits = (rows.widths == usual) & ~rows.filled[:, len(header.names) :].any(axis=1)
+    fits = (rows.widths == usual) & ~rows.cells[:, len(header.names) :].astype(bool).any(axis=1)
     if fits.all():
         return rows
     # An empty extra field may be the last column, pushed along by a stray separator.
@@ -110,18 +113,18 @@ def observations(
     return rows[fits]
 
 
-def _written_once(table: TypedSource) -> dict[str, bool]:
-    """The columns whose labels each stand above blanks, and differ from the one before.
-
-    Numbers above blanks may be sparse measurements, unless they head the rows, which is True here.
-    """
-    filled, found = table.sample.filled, {}
-    above_blanks = (filled[:-1] & ~filled[1:]).sum(axis=0)
-    sparse = filled[:1].any(axis=0) & (above_blanks >= _LEAST_ABOVE_BLANKS * filled.sum(axis=0))
-    for name, at in table.positions.items():
-        if sparse[at] and all(a != b for a, b in pairwise(filter(None, table.sample.column(at)))):
-            found[name] = at == 0 and len(table.values(at)) > 1
-    return found
+def _written_once(table: TypedSource, name: str, as_labels: bool) -> bool:
+    """Whether each label of a column stands above blanks, and differs from the one before."""
+    at = table.positions.get(name)
+    # Numbers above blanks may be sparse measurements, unless they head the rows.
+    if at is None or not (as_labels or (at == 0 and len(table.values(at)) > 1)):
+        return False
+    if all(cells := table.sample.column(at)) or not cells[0]:
+        return False
+    labels = list(filter(None, cells))
+    above_blanks = sum(bool(cell) and not below for cell, below in pairwise(cells))
+    changing = all(first != second for first, second in pairwise(labels))
+    return changing and above_blanks >= _LEAST_ABOVE_BLANKS * len(labels)
 
 
 def _headings(table: TypedSource, wanted: Sequence[str]) -> dict[int, str]:

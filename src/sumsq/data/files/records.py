@@ -52,9 +52,13 @@ class Records:
         if b'"' in self.text:
             fields = [each[1:-1].replace('""', '"') if '"' in each else each for each in fields]
         widths = self.widths
-        cells = np.full((len(widths), widths.max(initial=least)), "", object)
         typed = np.fromiter(map(str.strip, fields), object, widths.sum())
-        cells[np.arange(cells.shape[1]) < widths[:, None]] = typed
+        inside = np.arange(widths.max(initial=least)) < widths[:, None]
+        if inside.all():
+            cells = typed.reshape(inside.shape)
+        else:
+            cells = np.full(inside.shape, "", object)
+            cells[inside] = typed
         stored = np.zeros((len(cells), 0))
         return CellGrid(cells, stored, widths, self.lines[:-1], self.lines[1:] - 1).without_blanks()
 

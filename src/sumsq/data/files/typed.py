@@ -171,10 +171,10 @@ class _Reader:
             return self.source.line(chunk.lines[index])
 
         cells, stored = chunk.cells[self.at], chunk.stored.get(self.at)
-        if self.mark == "." or cells.dtype != pl.String or stored is not None:
-            values = cells.cast(pl.Float64, strict=False) if stored is None else stored
-            if values.null_count() == cells.null_count():
-                return written.without_missing(values, self.missing)
+        values = written.bare_numbers(cells, self.mark) if stored is None else stored
+        # Under a decimal comma, a missing code such as 1,234 must be found by its spelling.
+        if values.null_count() == cells.null_count() and not (self.missing and self.mark == ","):
+            return written.without_missing(values, self.missing)
         typed = written.trimmed(chunk.typed(self.at), [*written.MISSING_LABELS, *self.missing])
         some = stored is not None and stored.count() > 0
         if not some and (days := days_of(typed, self.name, self.first)) is not None:
