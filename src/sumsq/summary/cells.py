@@ -161,7 +161,10 @@ def find_cells(
     filled = bins.counts()
     present = (filled > 0).nonzero()[0]
     places = present if len(present) < grid else None
-    counts = (filled if places is None else filled.take(places)).astype(np.intp, copy=False)
+    if len(present) == rows:
+        counts = np.ones(rows, np.intp)
+    else:
+        counts = (filled if places is None else filled.take(places)).astype(np.intp, copy=False)
     cells = Cells(bins, _digits(present, sizes), counts, places)
     # Empty bins cost every sum something, and renumbering the rows costs one pass.
     renumber = places is not None and (rows < LONG or grid - len(cells) > rows // 4)

@@ -97,9 +97,8 @@ def absorb(design: Design, place: int) -> Groups:
     """Absorb the dataset's factor at `place` from a design that has a constant."""
     dataset, layout = design.dataset, design.layout
     summary, crossed = dataset.summary, _treatment_factors(layout)
-    treatments = summary.cells_of([design.places[at] for at in members(crossed)])
-    codes = treatments.of, summary.codes[place]
-    sizes = len(treatments), len(dataset.factors[place])
+    of, treatments = _treatments(design, crossed)
+    codes, sizes = (of, summary.codes[place]), (treatments.shape[1], len(dataset.factors[place]))
     others = [effect for effect in layout.effects if effect & ~crossed]
     written = np.append(layout.columns(others), design.width)
 
@@ -111,11 +110,10 @@ def absorb(design: Design, place: int) -> Groups:
     columns, totals = made
     (adjusted, by_level), left = columns.swept(codes, totals, table.fit_both)
     (unadjusted,), rest = columns.swept(codes[:1], totals[:1], table.fit_treatments)
-    settled = _treatment_columns(design, crossed, treatments.codes, len(treatments))
 
     def completed(scale: Floats, effects: Floats, residual: Floats) -> tuple[Floats, Floats]:
         """Every column's treatment effects, and the factor of those above their residuals'."""
-        every, below = settled.copy(), np.zeros((len(residual), len(settled)))
+        every, below = treatments.copy(), np.zeros((len(residual), len(treatments)))
         every[written], below[:, written] = effects, residual
         return every, triangle(np.vstack([scale @ every.T, below]))
 
@@ -137,6 +135,8 @@ def absorb(design: Design, place: int) -> Groups:
 def written_columns(design: Design, effects: Sequence[int]) -> "WeightedColumns":
     """The columns of these effects, and then the centred response."""
     cells, basis, responses = sufficient_rows(design.dataset, centred=True)
+    if not effects:
+        return WeightedColumns(partial(_held_piece, responses), basis[0], 1, held=True)
 
     def piece(at: slice) -> Floats:
         return design.encode_cells(cells[at], basis[:, at], responses[:, at], effects=effects)
@@ -176,8 +176,16 @@ def _treatment_factors(layout: Layout) -> int:
     return crossed
 
 
-def _treatment_columns(design: Design, crossed: int, codes: Sequence[Ints], count: int) -> Floats:
-    """[X y] at each treatment, with zeros in the columns that the treatment does not settle."""
+def _treatments(design: Design, crossed: int) -> tuple[Ints, Floats]:
+    """Each cell's treatment, and [X y] at each, with zeros in the columns it does not settle."""
+    summary, places = design.dataset.summary, [design.places[at] for at in members(crossed)]
+    # All of a factor's levels occur, so only combinations need finding.
+    if len(places) == 1:
+        of, count = summary.codes[places[0]], len(summary.labels[places[0]])
+        codes: Sequence[Ints] = [np.arange(count)]
+    else:
+        found = summary.cells_of(places)
+        of, count, codes = found.of, len(found), found.codes
     effects = [effect for effect in design.layout.effects if not effect & ~crossed]
     levels = {
         at: design.factors[at].rank[code] for at, code in zip(members(crossed), codes, strict=True)
@@ -185,7 +193,7 @@ def _treatment_columns(design: Design, crossed: int, codes: Sequence[Ints], coun
     columns = np.zeros((design.width + 1, count))
     ones = np.ones((1, count))
     columns[design.layout.columns(effects)] = design.encode(levels, ones, effects=effects)
-    return columns
+    return of, columns
 
 
 @dataclass(frozen=True, eq=False)
