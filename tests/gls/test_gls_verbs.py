@@ -8,6 +8,7 @@ import pytest
 from grouped import crossed, noise, said
 from pytest import approx
 from scipy import stats
+from scipy.special import digamma
 from trials import trial
 
 import sumsq as sq
@@ -46,6 +47,24 @@ def test_unequal_variances_are_not_a_special_case_of_a_mixed_model():
     table = sq.compare(fit("", variances="arm"), fit("(x | id)"), fit("(x | id)", variances="arm"))
     assert table["df"] == [None, None, 1]
     assert table["model"][2].endswith("variances by arm")
+
+
+def test_a_slope_that_small_levels_share_raises_the_mean_of_their_ratio():
+    rng, (groups, size) = np.random.default_rng(0), (6, 4)
+    x = np.tile([-3.0, -1, 1, 3], groups)
+    data = {"g": np.arange(groups).repeat(size).astype(str), "x": x, "y": rng.normal(size=len(x))}
+    fits = [sq.fit("y ~ g + x", data, **options) for options in ({}, {"variances": "g"})]
+    ratio = 2 * (fits[1].stats()["loglik"][0] - reml_loglik(fits[0], data))
+    df = np.array([size - 1 - 1 / groups, groups * (size - 1) - 1])
+    own, pooled = df * (np.log(df / 2) - digamma(df / 2))
+    mean = groups * own - pooled + 4 * (1 - 1 / groups) / (size - 1) ** 2
+    assert sq.compare(*fits)["p"][1] == approx(stats.chi2.sf(ratio * 5 / mean, 5))
+
+
+def reml_loglik(fit, data):
+    design, y = fit.design().to_polars().to_numpy(), data["y"]
+    df, ss = len(y) - design.shape[1], np.linalg.lstsq(design, y)[1][0]
+    return -(df * (1 + np.log(2 * np.pi * ss / df)) + np.linalg.slogdet(design.T @ design)[1]) / 2
 
 
 def test_comparing_variances_is_bartletts_test():

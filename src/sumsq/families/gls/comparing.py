@@ -8,6 +8,7 @@ from scipy.special import digamma
 from sumsq.arrays import Floats
 from sumsq.families.gls.fitting import Errors, fit_errors
 from sumsq.families.gls.structures import is_special_case
+from sumsq.families.gls.system import PanelData
 from sumsq.families.likelihood.variances import variance_column
 from sumsq.formula.terms import CovarianceTerm
 from sumsq.seam.capabilities import Likelihood
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 # Where a variance or a correlation has fewer df than this left, it is taken to have this many.
 _LEAST_DF = 1.0
+# A unit of shared leverage in a level on ν df adds about this over ν²: checks/calibration/gls.py.
+_POOLING = 4
 
 
 def _term(errors: Errors, other: Likelihood) -> CovarianceTerm | None:
@@ -70,13 +73,14 @@ def _mean_ratio(errors: Errors) -> float:
     """The mean of the likelihood ratio between the fitted covariance and the true one.
 
     Under `us` with complete data the likelihood is that of regressing each visit on the earlier
-    ones, and the mean is exact. So it is for variances alone. Otherwise each variance and each
-    correlation counts as such a regression, on the df of the rows or pairs that bear on it.
+    ones, and the mean is exact. So it is for variances whose levels share no coefficient.
+    Otherwise each variance and correlation counts as such a regression, on the df of the rows or
+    pairs that bear on it.
     """
     panel, schedule = errors.panel, errors.schedule
     df = panel.df
     if schedule is None:
-        return _regressions(df, 0)
+        return _regressions(df, 0) + _from_pooling(panel)
     if schedule.term.structure == "us":
         return _regressions(-np.sort(-df), np.arange(df.shape[1], dtype=float))
     total = _regressions(df if schedule.term.heterogeneous else df.sum(axis=1), 0)
@@ -86,6 +90,19 @@ def _mean_ratio(errors: Errors) -> float:
         pairs = pairs if schedule.term.structure.startswith("toep") else pairs.max(keepdims=True)
         total += _regressions(pairs, 1) - _regressions(pairs, 0)
     return total
+
+
+def _from_pooling(panel: PanelData) -> float:
+    """What the ratio gains because coefficients that levels share can favour a small level.
+
+    H is the hat matrix within a level, so tr H - tr H² is the leverage that the others supply.
+    """
+    total = 0.0
+    for level, rows in enumerate(panel.rows[:, 0]):
+        own = np.vstack([each.values[:, 0, :-1] for each in panel.batches if each.level == level])
+        hat = own @ own.T if len(own) < own.shape[1] else own.T @ own
+        total += _POOLING * (hat.trace() - np.square(hat).sum()) / (rows - 1) ** 2
+    return float(total)
 
 
 def _regressions(df: Floats, slopes: Floats | float) -> float:
