@@ -11,6 +11,8 @@ from sumsq.arrays import Floats
 LARGEST_DF = 1e17
 # Under 80 df scipy underflows along the way, and is wrong from about p = 1e-250.
 _FAR_TAIL = 1e-230
+# Df that are worked out for each function of a balanced design differ by less than this share.
+_SAME = 1e-12
 
 
 def floats(*values: ArrayLike) -> tuple[Floats, ...]:
@@ -19,8 +21,11 @@ def floats(*values: ArrayLike) -> tuple[Floats, ...]:
 
 
 def is_constant(values: Floats) -> bool:
-    """Whether there is a first value and it can stand for them all."""
-    return values.size > 0 and bool((values == values.flat[0]).all())
+    """Whether there is a first value and, but for rounding, it can stand for them all."""
+    if values.size < 2:
+        return values.size == 1
+    low, high = float(values.min()), float(values.max())
+    return low == high or high - low < _SAME * abs(low)
 
 
 def beta_df(df: ArrayLike) -> Floats:

@@ -11,7 +11,7 @@ H varies slowly, so one rule for S serves every t, and the far tail is as accura
 """
 
 from dataclasses import dataclass
-from math import log, sqrt
+from math import log, log1p, sqrt
 from typing import ClassVar
 
 import numpy as np
@@ -20,7 +20,7 @@ from scipy import special
 
 from sumsq.arrays import Floats
 from sumsq.distributions.central import LARGEST_DF, floats, is_constant, t_critical
-from sumsq.distributions.numerics import Function, decreasing_root, in_blocks, in_bulk
+from sumsq.distributions.numerics import BELOW_ONE, Function, decreasing_root, in_blocks, in_bulk
 
 _TOLERANCE = 1e-10
 # A tail is below the smallest float once c is past this.
@@ -66,16 +66,22 @@ class MaxT:
         return t
 
     def _log_critical(self, alpha: float, df: Floats) -> Floats:
-        """The log of the t whose tail is `alpha`: between one test's and Bonferroni's."""
-        rule = self._rule(df)
+        """The log of the t whose tail is `alpha`: between one test's and Bonferroni's.
 
-        def surplus(log_t: Floats) -> Floats:
-            log_steep, reach = _split(log_t, df)
-            return log_steep + self._log_mean(reach, *rule) - log(alpha)
+        The tail is like 1 - (1 - p)ᵐ, so its complementary log-log is nearly straight in the
+        exponent of the steep factor, and the root is quickly found there.
+        """
+        rule, wanted = self._rule(df), log(-log1p(-alpha))
+
+        def surplus(exponent: Floats) -> Floats:
+            reach = np.sqrt(-df * np.expm1(-2 * exponent / df))
+            tail = np.minimum(np.exp(self._log_mean(reach, *rule) - exponent), BELOW_ONE)
+            return np.asarray(np.log(-np.log1p(-tail)) - wanted)
 
         each = alpha * 2 / self.sides
-        low, high = t_critical(each, df), t_critical(each / self.size, df)
-        return decreasing_root(surplus, np.log(low), np.log(high))
+        bounds = np.log([t_critical(each, df), t_critical(each / self.size, df)])
+        log_base = 2 * decreasing_root(surplus, *-_split(bounds, df)[0]) / df
+        return np.asarray((np.log(-df * np.expm1(-log_base)) + log_base) / 2)
 
     def _log_mean(self, reach: Floats, scales: Floats, weights: Floats) -> Floats:
         """log E[H(c·S)] for each c in `reach`."""
