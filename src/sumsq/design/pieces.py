@@ -15,6 +15,8 @@ Matrix = Any
 
 # Up to this many columns, sparse storage costs more in overhead than it saves.
 ALWAYS_DENSE = 48
+# A product is quicker in sparse form with so many entries, of which at most this share are filled.
+_LARGE, _THIN = 1 << 17, 0.02
 
 
 def assemble(
@@ -28,6 +30,15 @@ def assemble(
         return csr_array((values.ravel(), (rows.ravel(), columns.ravel())), shape=shape)
     flat = np.bincount((rows * shape[1] + columns).ravel(), values.ravel(), shape[0] * shape[1])
     return flat.astype(float, copy=False).reshape(shape)
+
+
+def as_sparse(matrix: Floats) -> Matrix:
+    """A large matrix that is nearly all zeros, as a sparse one. Any other as it is."""
+    if matrix.ndim != 2 or matrix.size < _LARGE or np.count_nonzero(matrix) > _THIN * matrix.size:
+        return matrix
+    from scipy.sparse import csr_array
+
+    return csr_array(matrix)
 
 
 def dense(matrix: Matrix) -> Floats:

@@ -25,6 +25,7 @@ from sumsq.algebra import (
 )
 from sumsq.arrays import Floats
 from sumsq.design.layout import Scope
+from sumsq.design.pieces import as_sparse
 from sumsq.design.reference import recentring
 from sumsq.inference.testing import ESTIMABLE
 from sumsq.seam.estimates import Estimates
@@ -105,7 +106,7 @@ def uncorrelated(blocks: Sequence[Floats], root: Floats) -> list[Floats]:
         return []
     rows = np.concatenate(blocks, axis=-2)
     # Read backwards, the loadings of the last columns are triangular already, which saves their QR.
-    factor = triangle((rows @ root).mT[..., ::-1, :])
+    factor = triangle((as_sparse(rows) @ root).mT[..., ::-1, :])
     adjusted, start = [blocks[0]], blocks[0].shape[-2]
     for block in blocks[1:]:
         own = slice(start, start + block.shape[-2])
