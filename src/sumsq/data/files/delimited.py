@@ -97,12 +97,13 @@ def _plain_cells(
     if not text or (records.widths != header.usual).any():
         return None
     cells = records.columns(header.usual, dtypes)
-    # A column of numbers can rule out a header, and a full column a blank row.
+    # A column of numbers can rule out a header, and is the quickest to rule out a blank row.
     names = enumerate(header.typed[0])
     numeric = [name for at, name in names if at in cells and cells[at].dtype != pl.String]
     if all(is_number(name) or is_missing(name) for name in numeric) and header_line in text:
         return None
-    gaps = (c.has_nulls() or (c.dtype == pl.String and str(c.min()) < "!") for c in cells.values())
+    columns = sorted(cells.values(), key=lambda column: column.dtype == pl.String)
+    gaps = (c.has_nulls() or (c.dtype == pl.String and str(c.min()) < "!") for c in columns)
     blank = all(gaps) and b"\n\n" in b"\n" + text.translate(None, b' \t"' + separator)
     return None if blank else cells
 
