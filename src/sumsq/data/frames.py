@@ -12,6 +12,7 @@ import polars as pl
 
 from sumsq.arrays import Floats
 from sumsq.data.dates import days_of
+from sumsq.data.labels import Coded, encode_enum
 from sumsq.data.numbers import TEXT, Place, parse_numbers
 from sumsq.data.source import Batch, Source, row_number
 from sumsq.errors import DataError, SumsqError
@@ -47,9 +48,13 @@ class FrameSource(Source):
             swapped = name in self.other and self.is_numeric(name) != numeric
             return inert(self.other[name] if swapped else self.frame.get_column(name))
 
+        def as_labels(name: str) -> pl.Series | Coded:
+            column, kind = form(name, False), self._kinds[name]
+            return encode_enum(column, kind) if isinstance(kind, pl.Enum) else column
+
         yield Batch(
             {name: as_numbers(form(name, True), name, self.place) for name in numbers},
-            {name: form(name, False) for name in labels},
+            {name: as_labels(name) for name in labels},
             self.frame.height,
         )
 

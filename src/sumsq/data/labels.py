@@ -45,10 +45,9 @@ class Coded:
 
 def encode(column: pl.Series) -> Coded:
     """Code a column of any scalar type."""
-    kind, gaps = column.dtype, column.has_nulls()
+    kind = column.dtype
     if isinstance(kind, pl.Enum):
-        codes = _stored(column.to_physical(), len(kind.categories))
-        return Coded(codes, kind.categories, declared=True, gaps=gaps)
+        return encode_enum(column, kind)
     if isinstance(kind, pl.String | pl.Null):
         return encode_text(column.slice, len(column))
     if isinstance(kind, pl.Categorical):
@@ -59,6 +58,12 @@ def encode(column: pl.Series) -> Coded:
         f"'{column.name}' holds {kind.base_type()} values, which cannot be levels of a factor. "
         "Convert it to text or numbers."
     )
+
+
+def encode_enum(column: pl.Series, kind: pl.Enum) -> Coded:
+    """Code a column of this `kind`, which polars would build afresh if it were asked."""
+    codes = _stored(column.to_physical(), len(kind.categories))
+    return Coded(codes, kind.categories, declared=True, gaps=column.has_nulls())
 
 
 def encode_text(piece: Callable[[int, int], pl.Series], rows: int) -> Coded:
