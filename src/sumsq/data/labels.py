@@ -103,8 +103,10 @@ def tidied(coded: Coded, missing: frozenset[str], *, trim: bool) -> Coded:
         if all(text) and missing.isdisjoint(text) and text == list(map(str.strip, text)):
             return coded
     trimmed = coded.labels.str.strip_chars()
-    labels = (trimmed if trim else coded.labels).set(trimmed.is_in(["", *missing]), None)
-    return coded if labels.equals(coded.labels) else relabelled(coded, labels)
+    labels, blank = trimmed if trim else coded.labels, trimmed.is_in(["", *missing])
+    if not blank.any() and labels.equals(coded.labels):
+        return coded
+    return relabelled(coded, labels.set(blank, None))
 
 
 def as_written(singles: pl.Series) -> pl.Series:

@@ -67,10 +67,12 @@ def _words_among_numbers(factor: Factor) -> list[str]:
 
 def lookalikes(labels: Sequence[str]) -> list[list[str]]:
     """The groups of labels that differ only by case, spaces or stray marks."""
-    joined = _MISREAD.sub(lambda pair: pair[0].encode("latin-1").decode(), "\0".join(labels))
-    folded = unicodedata.normalize("NFKC", joined).casefold()
-    keys = _STRAY.sub("", _INVISIBLE.sub("", folded)).split("\0")
-    if len(set(keys)) == len(keys) or len(keys) != len(labels):
+    typed = "\0".join(labels)
+    mended = _MISREAD.sub(lambda pair: pair[0].encode("latin-1").decode(), typed)
+    folded = unicodedata.normalize("NFKC", mended).casefold()
+    if (plain := _STRAY.sub("", _INVISIBLE.sub("", folded))) == typed:
+        return []
+    if len(keys := plain.split("\0")) != len(labels) or len(set(keys)) == len(keys):
         return []
     groups: dict[str, list[str]] = {}
     for key, each in zip(keys, labels, strict=True):
