@@ -1,6 +1,7 @@
 import pytest
 
 from sumsq.data.files import File, decoding, open_file
+from sumsq.data.labels import Coded
 
 
 @pytest.fixture
@@ -13,6 +14,13 @@ def write(tmp_path):
     return write
 
 
+def decoded(labels):
+    if not isinstance(labels, Coded):
+        return labels
+    names = [*labels.labels, None]
+    return [names[at] for at in labels.take(0, len(labels.codes))]
+
+
 @pytest.fixture
 def pairs():
     """The label `g` and the number `y` of every row of a file."""
@@ -22,7 +30,7 @@ def pairs():
         return [
             (label and label.strip(), number)
             for batch in source.batches(["y"], ["g"])
-            for label, number in zip(batch.labels["g"], batch.numbers["y"], strict=True)
+            for label, number in zip(decoded(batch.labels["g"]), batch.numbers["y"], strict=True)
         ]
 
     return pairs
