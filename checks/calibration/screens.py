@@ -53,6 +53,7 @@ SCENARIOS = [
         )
         for count in (10, 25, 50)
     ),
+    Scenario("moderated: 100 outcomes, 3 x 2", partial(moderated, 2, 100, "log-normal variances")),
     Scenario("Welch: 50 outcomes, 3 x 8, SDs 1 to 3", partial(unmoderated, "~ a", "welch")),
     Scenario("robust: the same", partial(unmoderated, "~ a", "robust")),
     Scenario("random blocks: the same size", partial(unmoderated, "~ a + (1 | g)", "classical")),

@@ -2,7 +2,8 @@
 library(limma)
 samples <- read.csv("../../examples/samples_synthetic.csv", stringsAsFactors = TRUE)
 sheet <- read.csv("../../examples/proteins_synthetic.csv", row.names = 1)
-y <- log2(as.matrix(sheet[1:60, as.character(samples$sample)]))
+all <- log2(as.matrix(sheet[, as.character(samples$sample)]))
+y <- all[1:60, ]
 design <- model.matrix(~ group + batch, samples)
 
 # A row for each outcome: knockout against control, which limma has exactly as a coefficient.
@@ -18,6 +19,9 @@ moderated <- function(y) {
 sparse <- y
 sparse[1, !samples$sample %in% c("C1", "K1", "R1")] <- NA
 sparse[1, c("C1", "K1", "R1", "C2")] <- c(10, 12, 11, 10)
-alike <- y / lmFit(y, design)$sigma * seq(0.9, 1.1, length.out = nrow(y))
-expected <- list(plain = moderated(y), no_df = moderated(sparse), alike = moderated(alike))
+full <- all[complete.cases(all), ]
+alike <- full / lmFit(full, design)$sigma * seq(0.9, 1.1, length.out = nrow(full))
+expected <- list(
+  plain = moderated(y), no_df = moderated(sparse), alike = lapply(moderated(alike), head, 60)
+)
 jsonlite::write_json(expected, "screens/expected.json", digits = 12, na = "null")

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from designs import numbers
 from numpy.testing import assert_allclose
+from scipy.special import polygamma
 
 import sumsq as sq
 
@@ -15,7 +16,8 @@ TESTS = Path(__file__).parent.parent
 EXPECTED = json.loads((TESTS / "reference" / "screens" / "expected.json").read_text())
 SAMPLES = pl.read_csv(TESTS.parent / "examples" / "samples_synthetic.csv")
 SHEET = pl.read_csv(TESTS.parent / "examples" / "proteins_synthetic.csv")
-LOGS = np.log2(SHEET.head(60).select(SAMPLES["sample"].to_list()).to_numpy().T)
+ALL = np.log2(SHEET.select(SAMPLES["sample"].to_list()).to_numpy().T)
+LOGS = ALL[:, :60]
 
 
 def screened(values, **options):
@@ -28,20 +30,33 @@ def test_against_limma(case):
     if case == "no_df":
         values[:, 0] = [10, 12, 11, 10, *[np.nan] * 8]
     if case == "alike":
+        values = ALL[:, ~np.isnan(ALL).any(axis=0)]
         sds = [
             sq.fit("y ~ group + batch", SAMPLES.with_columns(y=y)).stats()["sigma"][0]
             for y in values.T
         ]
-        values *= np.linspace(0.9, 1.1, 60) / sds
+        values *= np.linspace(0.9, 1.1, len(sds)) / sds
     table = screened(values, moderated=True, pairs="group")
     for name, want in EXPECTED[case].items():
-        assert_allclose(numbers(table, name)[::3], np.array(want, float), 1e-7, err_msg=name)
+        assert_allclose(numbers(table, name)[:180:3], np.array(want, float), 1e-7, err_msg=name)
     assert any("no more than by chance" in note for note in table.notes) == (case == "alike")
 
 
-def test_a_prior_from_few_outcomes_has_a_caution():
-    few, many = (screened(values, moderated=True).notes for values in (LOGS[:, :20], LOGS))
-    assert [any("is rough" in note for note in notes) for notes in (few, many)] == [True, False]
+def test_few_outcomes_that_look_alike_give_a_weak_prior():
+    # Each has a variance of 1 on 2 df. With nine, the least excess is 2.5 ψ'(1) / 2.
+    values = np.array([0, 1, 0, 1])[:, None] * 2**0.5 + np.arange(9) * np.array([[0, 0, 1, 1]]).T
+    table = sq.anova_many("~ a", {"a": list("aabb")}, outcomes=values, moderated=True)
+    assert_allclose(polygamma(1, (numbers(table, "df_error") - 2) / 2), 1.25 * np.pi**2 / 6)
+    assert any("fewer df than Smyth's" in note for note in table.notes)
+    assert not any("Smyth's" in note for note in screened(LOGS, moderated=True).notes)
+
+
+def test_small_screens_seldom_have_a_false_discovery():
+    rng, data, found = np.random.default_rng(0), {"a": list("aabb")}, 0
+    for _ in range(400):
+        values = rng.normal(size=(4, 20)) * rng.lognormal(0, 0.5, 20)
+        found += min(sq.anova_many("~ a", data, outcomes=values, moderated=True)["q"]) < 0.05
+    assert found / 400 < 0.07
 
 
 def test_f_on_one_df_is_t_squared():

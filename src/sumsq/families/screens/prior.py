@@ -17,19 +17,21 @@ from sumsq.notes import Option
 
 # Fewer variances than this say next to nothing of how variances vary.
 _FEWEST = 3
-# The prior is taken as known. With fewer outcomes than this, over 7% of screens with no effects
-# have a discovery: see checks/calibration/screens.py.
-FEW_OUTCOMES = 50
+# The prior is taken as known, so a d₀ that is too high by chance gives false discoveries. The
+# true variances' logarithms are therefore taken to vary by at least so many standard errors of
+# the estimate, unless that is below a variance too slight to matter: checks/calibration/screens.py.
+_STANDARD_ERRORS, _SLIGHT = 2.5, 0.125
 # From its start, Newton's method has every digit in fewer steps than this.
 _STEPS = 12
 
 
 @dataclass(frozen=True)
 class Prior:
-    """s₀ and d₀, from so many `outcomes` with these `pooled_df` among them."""
+    """s₀ and d₀, which may be `capped`, from so many `outcomes` with `pooled_df` among them."""
 
     sd: float
     df: float
+    capped: bool
     outcomes: int
     pooled_df: float
 
@@ -45,13 +47,16 @@ def estimate_prior(answers: Answers) -> Prior:
     logs = 2 * np.log(answers.sd[used])
     halves, which = np.unique(answers.df_sd[used] / 2, return_inverse=True)
     centred = logs - _log_bias(halves)[which]
-    excess = float(centred.var(ddof=1) - polygamma(1, halves)[which].mean())
-    if excess > 0:
-        half = _inverse_trigamma(excess)
+    by_chance = float(polygamma(1, halves)[which].mean())
+    excess = float(centred.var(ddof=1)) - by_chance
+    least = _STANDARD_ERRORS * by_chance * (2 / (count - 1)) ** 0.5
+    if (capped := least > max(excess, _SLIGHT)) or excess > 0:
+        half = _inverse_trigamma(least if capped else excess)
         log_variance = centred.mean() + _log_bias(np.array(half))
     else:
         half, log_variance = np.inf, logsumexp(logs) - np.log(count)
-    return Prior(float(np.exp(log_variance / 2)), 2 * half, count, float(answers.df_sd[used].sum()))
+    pooled_df = float(answers.df_sd[used].sum())
+    return Prior(float(np.exp(log_variance / 2)), 2 * half, capped, count, pooled_df)
 
 
 def moderate(answers: Answers, prior: Prior) -> Answers:

@@ -16,7 +16,7 @@ from sumsq.errors import ModelError
 from sumsq.families.linear.least_squares import LeastSquares
 from sumsq.families.mixed.crossing import crossing_notes
 from sumsq.families.screens.answers import Answers
-from sumsq.families.screens.prior import FEW_OUTCOMES, Prior, estimate_prior, moderate
+from sumsq.families.screens.prior import Prior, estimate_prior, moderate
 from sumsq.families.screens.questions import EachPair, EachTerm, Tests
 from sumsq.families.screens.screen import Outcomes, screen
 from sumsq.inference.adjust import benjamini_hochberg
@@ -146,12 +146,11 @@ def _prior_notes(prior: Prior) -> Iterator[Note]:
         f"Variances are moderated (Smyth, 2004) towards a prior SD of {prior.sd:.4g}, estimated "
         f"from {counted(prior.outcomes, 'outcome')}. {worth}",
     )
-    if prior.outcomes < FEW_OUTCOMES:
-        fact = (
-            f"A prior from under {FEW_OUTCOMES} outcomes is rough, so small p and q are too small."
-        )
+    if prior.capped:
         yield Note(
-            "method", fact, ("Compare the table without ", Option("moderated"), "."), "caution"
+            "method",
+            "These outcomes say too little of how their variances differ, so the prior has fewer "
+            "df than Smyth's estimate, which would give too many discoveries.",
         )
 
 
