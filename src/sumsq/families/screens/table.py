@@ -22,7 +22,7 @@ from sumsq.families.screens.screen import Outcomes, screen
 from sumsq.inference.adjust import benjamini_hochberg
 from sumsq.inference.hypotheses import term_hypotheses
 from sumsq.inference.terms import no_error_df
-from sumsq.notes import Note, Option
+from sumsq.notes import Note
 from sumsq.seam.wording import TYPE_NAMES
 from sumsq.tables import Method, Table
 from sumsq.threads import in_order
