@@ -14,10 +14,10 @@ import polars as pl
 
 import sumsq as sq
 from checks.against_lme4 import RANDOM_PARTS
-from sumsq.families.mixed import optimise
+from sumsq.families.mixed import steps
 
 # The least curvature that each search accepts without starting again.
-SEARCHES = {"one start": -np.inf, "the default": optimise._LEAST_CURVATURE, "every start": np.inf}
+SEARCHES = {"one start": -np.inf, "the default": steps._LEAST_CURVATURE, "every start": np.inf}
 
 
 def lopsided_design(rng: np.random.Generator) -> pl.DataFrame:
@@ -35,7 +35,7 @@ def lopsided_design(rng: np.random.Generator) -> pl.DataFrame:
 
 
 def deviance(formula: str, data: pl.DataFrame, method: str, least_curvature: float) -> float:
-    with patch.object(optimise, "_LEAST_CURVATURE", least_curvature):
+    with patch.object(steps, "_LEAST_CURVATURE", least_curvature):
         return -2 * sq.fit(formula, data, method=method).stats()["loglik"][0]
 
 

@@ -2,7 +2,7 @@
 
 A chart writes Ψ = U L L' U', with U orthonormal and L lower triangular. There are no bounds. A
 variance at zero is an ordinary minimum in L, and if the deviance would fall on leaving zero, the
-Hessian has a negative direction to follow.
+Hessian has a negative direction to follow. Roots may have a leading axis, for a stack of fits.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,11 +11,10 @@ from functools import cached_property, lru_cache, partial
 from itertools import chain
 
 import numpy as np
-from scipy.linalg import lapack
 
-from sumsq.arrays import Bools, Floats, Ints
-from sumsq.families.likelihood.newton import Chart, P
-from sumsq.families.likelihood.stacks import eigen, spans
+from sumsq.arrays import Floats, Ints
+from sumsq.families.likelihood.newton import Chart, T
+from sumsq.families.likelihood.stacks import eigen, left_singular, spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,26 +43,40 @@ class Pattern:
         units[each, self.rows, self.columns] = units[each, self.columns, self.rows] = 1
         return units
 
+    @cached_property
+    def _identity(self) -> Floats:
+        return np.eye(self.size)
+
+    @cached_property
+    def _into(self) -> Floats:
+        """For each parameter, a 1 at its column."""
+        return self._identity[self.columns]
+
+    def diagonal(self, values: Floats) -> Floats:
+        """The matrix with these values on its diagonal."""
+        return self._identity * values[..., None, :]
+
     def split(self, matrix: Floats) -> list[Floats]:
         """Each grouping's part."""
         return [matrix[place, place] for place in self.places]
 
     def principal_axes(self, root: Floats) -> tuple[Floats, Floats]:
         """The eigenvectors of root @ root' and the SDs along them, largest first in each block."""
-        axes, sds = np.eye(self.size), np.abs(root.diagonal())
+        sds = np.abs(root.diagonal(0, -2, -1))
+        axes = np.zeros(root.shape) + self._identity
         for each in self.blocks:
             if each.stop - each.start > 1:
                 # Where the SDs are equal, as at a start, the last effect's axis comes first.
-                vectors, sds[each], _, _ = lapack.dgesvd(root[each, each][::-1, ::-1])
-                axes[each, each] = vectors[::-1]
+                vectors, sds[..., each] = left_singular(root[..., each, each][..., ::-1, ::-1])
+                axes[..., each, each] = vectors[..., ::-1, :]
         return axes, sds
 
     def root(self, covariance: Floats, least: Floats | float = 0) -> Floats:
         """From the lower half, with each eigenvalue raised to `least`."""
-        axes, values = np.eye(self.size), covariance.diagonal().copy()
+        axes, values = np.zeros(covariance.shape), np.empty(covariance.shape[:-1])
         for each in self.blocks:
-            values[each], axes[each, each] = eigen(covariance[each, each])
-        return np.asarray(axes * np.sqrt(np.maximum(values, least)))
+            values[..., each], axes[..., each, each] = eigen(covariance[..., each, each])
+        return np.asarray(axes * np.sqrt(np.maximum(values, least))[..., None, :])
 
     def chart(
         self,
@@ -71,25 +84,26 @@ class Pattern:
         moves: Floats,
         gradient: Floats,
         hessian: Floats,
-        point: Callable[[Floats], P | None],
-    ) -> Chart[P]:
+        point: Callable[[Floats], T | None],
+    ) -> Chart[T]:
         """About `root`, given the deviance's derivatives in the parameters and each root's `point`.
 
         Coordinate k adds column k of `moves` to the root's column `columns[k]`.
         """
-        change, half = moves[:, None] * root.take(self.columns, axis=1), np.zeros(root.shape)
-        jacobian = (change + change.swapaxes(0, 1))[self.rows, self.columns]
-        half[self.rows, self.columns] = gradient
-        curvature = moves.T @ (half + half.T) @ moves * (self.columns == self.columns[:, None])
-        moved = partial(_moved, point, root, moves, self.columns[:, None] == np.arange(len(root)))
-        hessian = jacobian.T @ hessian @ jacobian + curvature
-        return Chart(jacobian, gradient @ jacobian, hessian, moved)
+        change = moves[..., :, None, :] * root.take(self.columns, axis=-1)[..., None, :, :]
+        jacobian = (change + change.swapaxes(-3, -2))[..., self.rows, self.columns, :]
+        half, into = np.zeros(root.shape), self._into
+        half[..., self.rows, self.columns] = gradient
+        curvature = moves.mT @ (half + half.mT) @ moves * (into @ into.T)
+        hessian = jacobian.mT @ hessian @ jacobian + curvature
+        gradient = (gradient[..., None, :] @ jacobian)[..., 0, :]
+        return Chart(jacobian, gradient, hessian, partial(_moved, point, root, moves, into))
 
 
 def _moved(
-    point: Callable[[Floats], P | None], root: Floats, moves: Floats, into: Bools, step: Floats
-) -> P | None:
-    return point(root + (moves * step) @ into)
+    point: Callable[[Floats], T | None], root: Floats, moves: Floats, into: Floats, step: Floats
+) -> T | None:
+    return point(root + (moves * step[..., None, :]) @ into)
 
 
 @lru_cache(maxsize=32)

@@ -121,9 +121,10 @@ class Derivatives(ABC, Generic[P_co]):
 
     def whitening(self, information: Floats) -> Floats:
         """Directions with unit `information`, starting from the least informed for its scale."""
-        scale = 1 / np.sqrt(self.pairs.diagonal())
-        values, vectors = eigen(information * scale * scale[:, None])
-        return np.asarray(scale[:, None] * vectors / np.sqrt(np.maximum(values, _LEAST_EIGENVALUE)))
+        scale = 1 / np.sqrt(self.pairs.diagonal(0, -2, -1))[..., None]
+        values, vectors = eigen(information * scale.mT * scale)
+        lengths = np.sqrt(np.maximum(values, _LEAST_EIGENVALUE))
+        return np.asarray(scale * vectors / lengths[..., None, :])
 
     def least_informed(self) -> tuple[float, Floats]:
         """The least share of a direction's information that the fixed terms leave, and that one."""

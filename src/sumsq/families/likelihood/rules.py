@@ -2,7 +2,7 @@
 
 Both rest on `changes`: matrices Gₖ such that a function with unit loadings a has a variance whose
 logarithm varies, over samples, with variance 2 Σₖ (a'Gₖa)². The last, for the scale, is a multiple
-of the identity. Satterthwaite's rule, without `scaling`, also takes a stack of fits.
+of the identity. Satterthwaite's rule also takes a stack of fits.
 """
 
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from sumsq.distributions.central import f_critical, f_tail
 from sumsq.families.likelihood.newton import FLAT, Chart
 from sumsq.families.likelihood.profile import Derivatives, Profile
 from sumsq.families.likelihood.stacks import combined, eigen
+from sumsq.families.linear.small_cells import either
 from sumsq.seam.estimates import Denominator
 
 # Df that agree to this relative error are one value, which is kept even if it is 2 or less.
@@ -73,12 +74,13 @@ class Satterthwaite:
             loadings = solve_triangle(factor, backwards, transposed=True)
         basis, q = _principal_axes(loadings), loadings.shape[-2]
         df = pooled_df(self.single(basis, q))
-        if self.scaling is not None and q > 1:
-            scaled = _scaled_f(basis @ self.scaling @ basis.T)
-            critical = f_critical(0.05, q, df) / scaled.divisor
-            if not self.least_rejected <= f_tail(critical, q, scaled.df) <= _MOST_REJECTED:
-                return scaled
-        return Denominator(df)
+        if self.scaling is None or q == 1:
+            return Denominator(df)
+        basis = basis[..., None, :, :]
+        scaled = _scaled_f(basis @ self.scaling @ basis.mT)
+        rejected = f_tail(f_critical(0.05, q, df) / scaled.divisor, q, scaled.df)
+        holds = (self.least_rejected <= rejected) & (rejected <= _MOST_REJECTED)
+        return either(holds, Denominator(df), scaled)
 
 
 def _principal_axes(loadings: Floats) -> Floats:
@@ -124,30 +126,33 @@ class KenwardRoger:
         return _scaled_f(basis.T @ self.changes @ basis)
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def _scaled_f(changes: Floats) -> Denominator:
     """The scaled F of Kenward and Roger (1997), section 3, from a hypothesis's own `changes`.
 
     Their formula holds the ratio of 1 - A₂/q to 1 - c₂B. That is 1 for an exact F or Hotelling
     test, and both vanish at 2 df. `limit` is the formula with the ratio cancelled.
     """
-    q = changes.shape[1]
-    a1 = 2 * float(np.square(changes.trace(axis1=1, axis2=2)).sum())
-    a2 = 2 * float(np.square(changes).sum())
+    q = changes.shape[-1]
+    a1 = 2 * np.square(changes.trace(axis1=-2, axis2=-1)).sum(axis=-1)
+    a2 = 2 * np.square(changes).sum(axis=(-3, -2, -1))
     b, g = (a1 + 6 * a2) / (2 * q), ((q + 1) * a1 - (q + 4) * a2) / ((q + 2) * a2)
     d = 3 * q + 2 * (1 - g)
     c1, c2, c3 = np.array([g, q - g, q + 2 - g]) / d
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = (1 - a2 / q) / (1 - c2 * b)
-        df = 4 + (q + 2) * (1 - c3 * b) / (ratio**2 * (1 + c1 * b) - (1 - c3 * b))
-        general = np.array([df, (df - 2) / (df * (1 - a2 / q))])
-        df = d / b + 2 - q + g
-        limit = np.array([df, d / (b * df)])
+    ratio = (1 - a2 / q) / (1 - c2 * b)
+    df = 4 + (q + 2) * (1 - c3 * b) / (ratio**2 * (1 + c1 * b) - (1 - c3 * b))
+    general = np.array([df, (df - 2) / (df * (1 - a2 / q))])
+    df = d / b + 2 - q + g
+    limit = np.array([df, d / (b * df)])
     # Below 4 df, F has no variance to match, and the ratio has a pole.
-    sound = df > 4 or (abs(1 - a2 / q) > _VANISHED and np.allclose(general, limit, _NEAR_LIMIT, 0))
-    for found in (general, limit) if sound else (limit,):
-        if np.isfinite(found).all() and found.min() > 0:
-            return Denominator(*found.tolist())
-    return Denominator(np.nan, np.nan)
+    near = (np.abs(general - limit) <= _NEAR_LIMIT * np.abs(limit)).all(axis=0)
+    sound = (df > 4) | ((abs(1 - a2 / q) > _VANISHED) & near)
+    found = np.where(sound & _positive(general), general, np.where(_positive(limit), limit, np.nan))
+    return Denominator(found[0], found[1])
+
+
+def _positive(df_and_divisor: Floats) -> PerFit:
+    return ((df_and_divisor > 0) & (df_and_divisor < np.inf)).all(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +163,7 @@ class Uncertainty:
     changes: Floats
 
 
-def observed(derivatives: Derivatives[Profile], chart: Chart[Profile], reml: bool) -> Uncertainty:
+def observed(derivatives: Derivatives[Profile], chart: Chart[object], reml: bool) -> Uncertainty:
     """From the observed Hessian, at its minimum."""
     root = chart.jacobian @ _inverse_root(chart.hessian)
     return _uncertainty(derivatives, root, derivatives.forms[..., -1, -1], reml)

@@ -39,6 +39,12 @@ def eigen(matrix: Floats) -> tuple[Floats, Floats]:
     return np.linalg.eigh(matrix)
 
 
+def left_singular(matrix: Floats) -> tuple[Floats, Floats]:
+    """The left singular vectors of a square matrix, and its falling singular values."""
+    vectors, values, *_ = lapack.dgesvd(matrix) if matrix.ndim == 2 else np.linalg.svd(matrix)
+    return vectors, values
+
+
 def flat(matrices: Floats) -> Floats:
     """Each matrix as one row, so that the product of two rows is the sum of their entries'."""
     *stack, rows, columns = matrices.shape

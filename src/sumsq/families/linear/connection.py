@@ -80,11 +80,11 @@ def _connected_sets(incidence: Incidence) -> tuple[int, Ints, Ints]:
     """
     table = incidence.cosines
     heads = table.indices[table.indptr[:-1]]
-    count, sets = _joined(heads.repeat(np.diff(table.indptr)), table.indices, table.shape[1])
+    count, sets = joined(heads.repeat(np.diff(table.indptr)), table.indices, table.shape[1])
     return count, sets.take(heads), sets
 
 
-def _joined(one: Ints, other: Ints, size: int) -> tuple[int, Ints]:
+def joined(one: Ints, other: Ints, size: int) -> tuple[int, Ints]:
     """The sets that these links make. A sample joins most levels, and leaves few to follow."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -92,12 +92,12 @@ def _joined(one: Ints, other: Ints, size: int) -> tuple[int, Ints]:
     if len(one) <= _FEW_LINKS * size:
         links = coo_array((np.ones(len(one)), (one, other)), shape=(size, size))
         return connected_components(links, directed=False)
-    count, sampled = _joined(one[::3], other[::3], size)
+    count, sampled = joined(one[::3], other[::3], size)
     if count == 1:
         return count, sampled
     one, other = sampled.take(one), sampled.take(other)
     apart = np.flatnonzero(one != other)
-    count, merged = _joined(one[apart], other[apart], count)
+    count, merged = joined(one[apart], other[apart], count)
     return count, merged[sampled]
 
 

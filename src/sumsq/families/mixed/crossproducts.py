@@ -18,7 +18,7 @@ _PIECE_ENTRIES = 1 << 22
 # Z₂ is written out if it has no more entries than this.
 _DENSE_ENTRIES = 1 << 16
 # A group's column that keeps less than this share of its length repeats its earlier ones.
-_DEPENDENT = 1e-10
+DEPENDENT = 1e-10
 
 
 def make_system(
@@ -38,7 +38,7 @@ def make_system(
     ww, zw = np.zeros((width, width)), np.zeros((size, width))
     for at, groups in _whole_groups(level, _PIECE_ENTRIES // width):
         both = np.concatenate([axes[:, at], y[:, at] if wide else rows.w(at)])
-        factors.append(groups.orthogonalise(both, q, _DEPENDENT))
+        factors.append(groups.orthogonalise(both, q, DEPENDENT))
         axes[:, at], left = both[:q], both[q:]
         ww += left @ left.T
         zw += z2[at].T @ left.T

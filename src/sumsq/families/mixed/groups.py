@@ -90,6 +90,11 @@ def joint_pattern(groupings: Sequence[Grouping], variances: int = 0) -> Pattern:
     return pattern_of(*(each.sizes for each in groupings), *residual)
 
 
+def spans_slopes(pattern: Pattern) -> bool:
+    """Whether a test can span several random slopes, whose covariance is then estimated."""
+    return any(each.stop - each.start > 2 for each in pattern.places)
+
+
 def resolutions(groupings: Sequence[Grouping], precision: float) -> Floats:
     """For each effect, the variance at which it is as large as the error of a group's mean.
 

@@ -27,7 +27,7 @@ from sumsq.families.mixed.components import reliability_table, variance_table
 from sumsq.families.mixed.crossing import refuse_fixed_groups
 from sumsq.families.mixed.crossproducts import make_system
 from sumsq.families.mixed.derivatives import MixedDerivatives, differentiate
-from sumsq.families.mixed.groups import Grouping, make_groupings
+from sumsq.families.mixed.groups import Grouping, joint_pattern, make_groupings, spans_slopes
 from sumsq.families.mixed.intervals import Surface
 from sumsq.families.mixed.null_residuals import mixed_sampler
 from sumsq.families.mixed.optimise import no_convergence, optimise
@@ -59,7 +59,7 @@ ZERO_VARIANCE = 1e-7
 _NO_RESIDUAL = 1e-6
 
 # Effective df below this are what the optimiser leaves on its way to a residual variance of zero.
-_LEAST_RESIDUAL_DF = 0.01
+LEAST_RESIDUAL_DF = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,8 +138,7 @@ class MixedModel(
 
     @property
     def several_slopes(self) -> bool:
-        """Whether a test can span several random slopes, whose covariance is then estimated."""
-        return self.ddf == "satterthwaite" and any(each.width > 2 for each in self.groupings)
+        return self.ddf == "satterthwaite" and spans_slopes(joint_pattern(self.groupings))
 
     @cached_property
     def singular(self) -> list[str]:
@@ -317,7 +316,7 @@ def fit_mixed(
         raise no_convergence()
     # With a coefficient or an effect for every row, it can have one at a residual variance of 0.
     saturated = plain.rank + sum(len(each) * each.width for each in groupings) >= dataset.n
-    if saturated and effects.residual_df(derivatives.at) < _LEAST_RESIDUAL_DF:
+    if saturated and effects.residual_df(derivatives.at) < LEAST_RESIDUAL_DF:
         raise ModelError(
             "The fixed terms and the random effects together fit every row, which leaves no "
             "degrees of freedom for the residual variance. Simplify the model, or collect more "

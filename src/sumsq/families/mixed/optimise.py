@@ -1,4 +1,4 @@
-"""Where Newton's method starts, and the chart that it draws afresh on Ψ's axes at each step."""
+"""The search for one mixed model's variances: where it starts, and when it starts again."""
 
 from functools import partial
 
@@ -7,34 +7,26 @@ import numpy as np
 from sumsq.arrays import Floats
 from sumsq.errors import ModelError
 from sumsq.families.likelihood.newton import Chart, descend, lowest
-from sumsq.families.likelihood.stacks import eigen, spans
+from sumsq.families.likelihood.stacks import spans
+from sumsq.families.mixed import steps
 from sumsq.families.mixed.derivatives import MixedDerivatives, differentiate
 from sumsq.families.mixed.system import Factored, System, factorise_at
 from sumsq.progress import Progress
 from sumsq.words import listing, quoted
 
-# A scoring step may take a variance below zero. The residual's keeps at least the first share of
-# itself, and a random effect's the second share of what the data can resolve.
-_LEAST_RESIDUAL, _LEAST_RANDOM = 1e-4, 0.01
-# An eigenvalue of the scaled information below this is rounding: the likelihood has a flat ridge.
-UNIDENTIFIED = 1e-9
-
-# Scoring stops after so many steps, or when twice the fall in deviance that it promises is this.
-_SCORING_STEPS, _NEAR_MINIMUM = 2, 0.1
-# The search starts again from these SDs, unless the deviance has this share of its expected
-# curvature in every direction. No false minimum has had so much: checks/local_minima.py.
-_OTHER_SDS, _LEAST_CURVATURE = (0.02, 0.5, 4), 0.75
 # Past so many crossed effects, or groups in all, there is one start.
 _FEW_CROSSED, _FEW_GROUPS = 200, 2000
 
 
 def chart_at(derivatives: MixedDerivatives, reml: bool) -> Chart[Factored]:
-    """A step of 1 changes an SD by about its own size, or by what the data can resolve."""
-    at, gradient, hessian = derivatives.at, derivatives.gradient(reml), derivatives.hessian(reml)
-    pattern, sds = at.system.pattern, np.concatenate(at.sds)
-    axes = np.eye(len(sds))
-    moves = (axes * np.sqrt(sds * sds + at.system.resolution)).take(pattern.rows, axis=1)
-    return pattern.chart(axes * sds, moves, gradient, hessian, partial(_on_axes, at))
+    """The chart about a point, on its own axes."""
+    return _moves(derivatives).chart(reml, partial(_on_axes, derivatives.at))
+
+
+def _moves(derivatives: MixedDerivatives) -> steps.OnAxes:
+    system = derivatives.at.system
+    sds = np.concatenate(derivatives.at.sds)
+    return steps.OnAxes(derivatives, system.pattern, sds, system.resolution)
 
 
 def _on_axes(at: Factored, root: Floats) -> Factored | None:
@@ -47,19 +39,13 @@ def optimise(system: System, reml: bool) -> tuple[MixedDerivatives, Chart[Factor
     small = system.pieces.size <= _FEW_CROSSED and sum(map(len, system.groupings)) <= _FEW_GROUPS
     with Progress("Fitting the mixed model") as progress:
         ends = [descend(_moment_estimates(system, reml), differentiate, chart_at, reml, progress)]
-        if small and not (ends[0] and _well_curved(ends[0][0], reml)):
-            starts = map(differentiate, filter(None, map(partial(_spherical, system), _OTHER_SDS)))
+        if small and not (ends[0] and steps.well_curved(ends[0][0], reml)):
+            points = filter(None, map(partial(_spherical, system), steps.OTHER_SDS))
+            starts = map(differentiate, points)
             ends += [descend(each, differentiate, chart_at, reml, progress) for each in starts]
     if (found := lowest(ends, reml)) is None:
         raise no_convergence()
     return found
-
-
-def _well_curved(derivatives: MixedDerivatives, reml: bool) -> bool:
-    """Whether the groups agree on this minimum. Those that favour another one flatten it."""
-    whitening = derivatives.whitening(derivatives.information(reml))
-    curvatures = eigen(whitening.T @ derivatives.hessian(reml) @ whitening)[0]
-    return bool(curvatures[0] > _LEAST_CURVATURE)
 
 
 def _spherical(system: System, sd: float) -> Factored | None:
@@ -74,37 +60,23 @@ def _moment_estimates(system: System, reml: bool) -> MixedDerivatives:
         raise no_convergence()
     derivatives = differentiate(at)
     _require_identifiable(derivatives)
-    for done in range(_SCORING_STEPS):
-        gradient = derivatives.gradient(reml)
-        step = np.asarray(np.linalg.lstsq(derivatives.information(reml), -gradient)[0], float)
-        if done and -gradient @ step < _NEAR_MINIMUM:
+    for done in range(steps.SCORING_STEPS):
+        root, promise = _moves(derivatives).scored(reml)
+        if done and promise < steps.NEAR_MINIMUM:
             break
-        at = _scored(derivatives, step, reml)
+        at = _on_axes(derivatives.at, root)
         if at is None or at.deviance(reml) >= derivatives.at.deviance(reml):
             break
         derivatives = differentiate(at)
     return derivatives
 
 
-def _scored(derivatives: MixedDerivatives, step: Floats, reml: bool) -> Factored | None:
-    """The point after a `step` of Fisher scoring in Ψ, which is exact for balanced data."""
-    at, system = derivatives.at, derivatives.at.system
-    # The step is in units of the residual variance, which moves with it.
-    traces = derivatives.traces_and_pairs(reml)[0]
-    residual = max(1 - float(traces @ step) / at.df(reml), _LEAST_RESIDUAL)
-    pattern, covariance = system.pattern, np.diag(np.concatenate(at.sds) ** 2)
-    covariance[pattern.rows, pattern.columns] += step / residual
-    return _on_axes(at, pattern.root(covariance, _LEAST_RANDOM * system.resolution))
-
-
 def _require_identifiable(derivatives: MixedDerivatives) -> None:
-    scale = np.sqrt(derivatives.pairs.diagonal())
-    scale[scale == 0] = 1
-    values, vectors = eigen(derivatives.information(True) / scale / scale[:, None])
-    if values[0] < UNIDENTIFIED:
+    flat, direction = steps.flat_ridge(derivatives)
+    if flat:
         groupings = derivatives.at.system.groupings
         places = zip(groupings, spans(len(each.pattern) for each in groupings), strict=True)
-        names = [quoted(each.label) for each, at in places if np.abs(vectors[at, 0]).max() > 0.01]
+        names = [quoted(each.label) for each, at in places if np.abs(direction[at]).max() > 0.01]
         raise ModelError(
             f"The random effects of {listing(names)} cannot be told apart from the fixed terms, "
             "the residual or each other: the data fit equally well with many variances. A factor "

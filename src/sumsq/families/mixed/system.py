@@ -22,7 +22,7 @@ from math import isfinite
 import numpy as np
 from scipy.linalg import lapack
 
-from sumsq.arrays import Floats
+from sumsq.arrays import Floats, PerFit
 from sumsq.design.pieces import Matrix, Pieces, dense
 from sumsq.families.likelihood.covariance import Pattern
 from sumsq.families.likelihood.profile import Profile
@@ -132,7 +132,7 @@ def factorise_at(system: System, roots: Sequence[Floats]) -> Factored | None:
     """Factorise, or give None where rounding leaves no residual variance."""
     pairs = zip(system.groupings, roots, strict=True)
     axes, sds = zip(*(each.pattern.principal_axes(root) for each, root in pairs), strict=True)
-    r, whitening, w, log_det = _whitened(system.along, axes[0], sds[0])
+    r, whitening, w, log_det = whitened(system.along, axes[0], sds[0])
     rows = flat(w)
     ww, z, zz, zw = system.ww + rows @ rows.T, system.along_z, system.zz, system.zw
     root = inverse = zz
@@ -157,7 +157,7 @@ def factorise_at(system: System, roots: Sequence[Floats]) -> Factored | None:
 
 def inner(left: Floats, right: Floats) -> Floats:
     """left' right in each group of two stacks."""
-    return np.asarray(np.einsum("cag,dag->dcg", left, right))
+    return np.asarray(np.einsum("...cag,...dag->...dcg", left, right))
 
 
 def by_group(blocks: Floats, matrix: Matrix) -> Matrix:
@@ -171,26 +171,30 @@ def by_group(blocks: Floats, matrix: Matrix) -> Matrix:
     return scattered([(index, blocks)], count * q, sparse=True) @ matrix
 
 
-def _whitened(along: Floats, axes: Floats, sds: Floats) -> tuple[Floats, Floats, Floats, float]:
+def whitened(along: Floats, axes: Floats, sds: Floats) -> tuple[Floats, Floats, Floats, PerFit]:
     """L⁻¹ times R on the axes, I and Q'W, where L L' = I + R Ψ R'; and the total log det.
 
     That is Gram-Schmidt on the rows of [R Λ, I], whose cross-products could lose I in rounding.
+    Every array may have a leading axis, for many fits.
     """
-    q, groups = along.shape[1:]
-    stack = np.zeros((q + len(along), q, groups))
-    np.matmul(axes.T, flat(along[:q]), out=flat(stack[:q]))
-    stack[2 * q :] = along[q:]
-    weights, pivots = np.ones((2 * q, 1)), np.empty((q, groups))
-    weights[:q, 0] = sds * sds
+    *fits, columns, q, groups = along.shape
+    stack = np.zeros((*fits, q + columns, q, groups))
+    np.matmul(axes.mT, flat(along[..., :q, :, :]), out=flat(stack[..., :q, :, :]))
+    stack[..., 2 * q :, :, :] = along[..., q:, :, :]
+    weights, pivots = np.ones((*fits, 2 * q, 1)), np.empty((*fits, 1, q, groups))
+    weights[..., :q, 0] = sds * sds
     for at in range(q):
-        row = stack[:, at]
-        row[q + at] = 1
-        overlaps = np.einsum("cg,cag->ag", row[: 2 * q] * weights, stack[: 2 * q, at:])
-        pivots[at] = overlaps[0]
+        row = stack[..., at, :]
+        row[..., q + at, :] = 1
+        weighted, rest = row[..., : 2 * q, :] * weights, stack[..., : 2 * q, at:, :]
+        overlaps = np.einsum("...cg,...cag->...ag", weighted, rest)[..., None, :, :]
+        pivots[..., at, :] = overlaps[..., 0, :]
         if at + 1 < q:
-            stack[:, at + 1 :] -= row[:, None] * (overlaps[1:] / overlaps[0])
+            shares = overlaps[..., 1:, :] / overlaps[..., :1, :]
+            stack[..., at + 1 :, :] -= row[..., None, :] * shares
     stack *= 1 / np.sqrt(pivots)
-    return stack[:q], stack[q : 2 * q], stack[2 * q :], float(np.log(pivots).sum())
+    log_det = np.log(pivots).sum(axis=(-3, -2, -1))
+    return stack[..., :q, :, :], stack[..., q : 2 * q, :, :], stack[..., 2 * q :, :, :], log_det
 
 
 def inverse_plus_identity(blocks: Floats) -> tuple[Floats, float]:

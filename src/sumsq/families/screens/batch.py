@@ -14,8 +14,8 @@ from sumsq.families.screens.hypotheses import SharedHypotheses
 from sumsq.families.screens.questions import EachPair, EachTerm
 from sumsq.inference.testing import ESTIMABLE
 
-# From fits to their estimates, and the outcomes that need a fit of their own.
-Covariance = Callable[[OutcomeFits], tuple[wald.StackedEstimates, Bools]]
+# From fits to their estimates, if there are any, and the outcomes that need a fit of their own.
+Covariance = Callable[[OutcomeFits], tuple[wald.StackedEstimates | None, Bools]]
 
 # Null vectors that agree to so many decimals are one.
 _DECIMALS = 7
@@ -79,7 +79,7 @@ def _by_wald(
     estimates, alone = (
         covariance(some) if covariance else (wald.classical(some), np.zeros(len(some), bool))
     )
-    if len(estimates.places):
+    if estimates and len(estimates.places):
         some = some[estimates.places]
         test = wald.jointly if isinstance(hypotheses.tests, EachTerm) else wald.one_by_one
         answers, alone[estimates.places] = test(some, estimates, hypotheses.loadings(some))

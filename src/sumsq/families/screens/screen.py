@@ -20,9 +20,10 @@ from sumsq.families.linear.least_squares import LeastSquares, least_squares
 from sumsq.families.screens import unequal
 from sumsq.families.screens.answers import Answers
 from sumsq.families.screens.batch import Covariance, Tested, tested_batch
+from sumsq.families.screens.blocks import Blocks
 from sumsq.families.screens.fits import SharedDesign, fit_outcomes
 from sumsq.families.screens.hypotheses import SharedHypotheses
-from sumsq.families.screens.intercepts import random_intercept
+from sumsq.families.screens.mixed import random_effects
 from sumsq.families.screens.questions import Tests
 from sumsq.formula.evaluate import ready_to_learn
 from sumsq.inference.terms import require_variation
@@ -38,6 +39,8 @@ _VALUES, _ENTRIES = 1 << 17, 1 << 21
 _LONG_LOOP = 64
 # Past this rank, LAPACK on each set of rows is quicker than factorising across the outcomes.
 _BATCHED_RANK = 200
+# So is one mixed fit, when an outcome's derivatives would hold more numbers than this.
+_BATCHED_ENTRIES = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +87,11 @@ class _Screening:
 
     def on_design(self, fit: LeastSquares, chosen: Ints, *, first: bool = False) -> None:
         """Test the `chosen` outcomes, which have no rows but those of `fit`."""
-        covariance = _covariance(fit, self.outcomes.vcov)
+        hypotheses = SharedHypotheses(SharedDesign(fit), self.tests)
+        covariance, entries = _covariance(hypotheses, self.outcomes.vcov)
         if covariance is None and (fit.dataset.formula.random or self.outcomes.vcov != "classical"):
             self.alone(chosen)
             return
-        hypotheses = SharedHypotheses(SharedDesign(fit), self.tests)
         values, groups = self.outcomes.values, dict[tuple[bool, bytes], list[int]]()
 
         def regroup(at: int, null_space: bytes | None = None) -> None:
@@ -105,8 +108,8 @@ class _Screening:
         # A few complete outcomes cost less among the others than picking them out would.
         patchy |= 2 * patchy.sum() > len(patchy)
         batches = [
-            *self._batches(hypotheses, chosen[~patchy], complete=True),
-            *self._batches(hypotheses, chosen[patchy], complete=False),
+            *self._batches(hypotheses, chosen[~patchy], entries, complete=True),
+            *self._batches(hypotheses, chosen[patchy], entries, complete=False),
         ]
 
         def test(batch: tuple[Ints, bool]) -> Tested:
@@ -126,17 +129,13 @@ class _Screening:
                 self.on_design(self.outcomes.design_on(members), members)
 
     def _batches(
-        self, hypotheses: SharedHypotheses, chosen: Ints, *, complete: bool
+        self, hypotheses: SharedHypotheses, chosen: Ints, entries: int, *, complete: bool
     ) -> Iterator[tuple[Ints, bool]]:
+        """The covariance holds so many `entries` for each outcome, or 0 if it is classical."""
         rank, rows = hypotheses.design.columns.shape
-        entries = sum(each.size for each in hypotheses.rows) + (0 if complete else rank * rank)
-        if hypotheses.design.fit.dataset.formula.random or self.outcomes.vcov != "classical":
-            widest = max(map(len, hypotheses.rows), default=1)
-            entries = (
-                2 * rows * max(widest, rank * (widest if self.outcomes.vcov == "robust" else 2))
-            )
-        elif complete and len(hypotheses.rows) == len(self.tests) and not hypotheses.moving:
-            entries = rank
+        plain = complete and len(hypotheses.rows) == len(self.tests) and not hypotheses.moving
+        weights = sum(each.size for each in hypotheses.rows)
+        entries = entries or (rank if plain else weights + (0 if complete else rank * rank))
         size = max(1, min(max(16, _VALUES // rows), _ENTRIES // max(entries, 1)))
         return ((chosen[start : start + size], complete) for start in range(0, len(chosen), size))
 
@@ -165,20 +164,26 @@ def _copied(values: Floats, chosen: Ints) -> Floats:
     return np.array(values[_as_slice(chosen)], order="F" if by_column else "C")
 
 
-def _covariance(fit: LeastSquares, vcov: Vcov) -> Covariance | None:
-    """The batched form of a covariance other than the classical, if it has one."""
-    if random := fit.dataset.formula.random:
-        return random_intercept if len(random) == 1 and not random[0].effects.terms else None
-    if vcov == "welch":
-        return unequal.welch
+def _covariance(hypotheses: SharedHypotheses, vcov: Vcov) -> tuple[Covariance | None, int]:
+    """The batched form of a covariance other than the classical, and its entries for an outcome."""
+    fit = hypotheses.design.fit
     large = fit.rank > unequal.ROBUST_RANK or fit.dataset.n > unequal.ROBUST_ROWS
-    if vcov == "classical" or (vcov == "robust" and large):
-        return None
-    return partial(unequal.sandwich, vcov)
+    if not fit.dataset.formula.random and (vcov == "classical" or (vcov == "robust" and large)):
+        return None, 0
+    widest = max(map(len, hypotheses.rows), default=1)
+    entries = 2 * fit.dataset.n * max(widest, fit.rank * (widest if vcov == "robust" else 2))
+    if not fit.dataset.formula.random:
+        return unequal.welch if vcov == "welch" else partial(unequal.sandwich, vcov), entries
+    blocks = Blocks.of(hypotheses.design)
+    own = blocks.entries(fit.rank)
+    return partial(random_effects, blocks) if own <= _BATCHED_ENTRIES else None, entries + 8 * own
 
 
 def _same_on_any_rows(design: Design) -> bool:
     """Whether the tests are free of what `center`, `scale` and `poly` learn from the rows."""
+    slopes = (each for term in design.dataset.formula.random for each in term.effects.variables)
+    if any(list(ready_to_learn(each.node, {})) for each in slopes):
+        return False
     for variable in design.variables:
         learned = list(ready_to_learn(variable.node, {}))
         if learned and not (learned == [variable.node] and all(design.layout.centred.values())):
