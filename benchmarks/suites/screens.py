@@ -20,16 +20,28 @@ _MIXED = Tolerance(2e-3, 1e-5)
 
 
 def _patchy(rows: int, count: int) -> pl.DataFrame:
-    """Three arms `a` in blocks `g`, each block in one of two batches `b`."""
+    """Three arms `a` in blocks `g`, each block in one of two batches `b`.
+
+    Each `subject` has two blocks, at the times `x`.
+    """
     random, row = np.random.default_rng(data.SEED), np.arange(rows)
     values = random.normal(size=(rows, count)) * random.chisquare(6, count) ** -0.5
     values += 0.5 * random.normal(size=(rows // 3, count))[row // 3]
     values[random.random(values.shape) < _MISSING] = np.nan
-    columns = {"y": pl.Series(values)}
-    for name, codes in {"a": row % 3, "b": row // 3 % 2, "g": row // 3}.items():
+    columns = {"y": pl.Series(values), "x": pl.Series(row % 6 - 2.5)}
+    factors = {"a": row % 3, "b": row // 3 % 2, "g": row // 3, "subject": row // 6}
+    for name, codes in factors.items():
         labels = [f"{name}{code:03}" for code in codes]
         columns[name] = pl.Series(labels, dtype=pl.Enum(sorted(set(labels))))
     return pl.DataFrame(columns)
+
+
+def _with_slopes(rows: int, count: int) -> pl.DataFrame:
+    """Each subject has its own line. With no such variance, lme4 stops short of some minima."""
+    frame, random = _patchy(rows, count), np.random.default_rng(data.SEED + 1)
+    levels, slopes = random.normal(size=(2, rows // 6, count)).repeat(6, axis=1)
+    lines = 0.7 * levels + 0.3 * slopes * frame["x"].to_numpy()[:, None]
+    return frame.with_columns(y=pl.Series(frame["y"].to_numpy() + lines))
 
 
 def _ours(formula: str, column: str, **options: object) -> Python:
@@ -90,10 +102,14 @@ def _workloads(settings: Settings) -> Iterator[Workload]:
     yield Workload(
         "loop: Welch", sample, _ours("~ a", "f", vcov="welch"), [welch], 2, detail=detail
     )
-    fits = "anova(lmer(v ~ a + (1 | g), data.frame(v, a = d$a, g = d$g)))$`F value`"
-    mixed = _loop("R lmerTest loop", ("lmerTest",), fits)
-    ours = _ours("~ a + (1 | g)", "f")
-    yield Workload("loop: random intercept", sample, ours, [mixed], 50, _MIXED, detail)
+    for name, (right, sample) in {
+        "random intercept": ("a + (1 | g)", partial(_patchy, 60, count)),
+        "nested intercepts": ("a + (1 | subject / g)", partial(_patchy, 60, count)),
+        "random slope": ("x + (x | subject)", partial(_with_slopes, 120, count)),
+    }.items():
+        fits = f"anova(lmer(v ~ {right}, data.frame(v, d[names(d) != 'y'])))$`F value`"
+        mixed, ours = _loop("R lmerTest loop", ("lmerTest",), fits), _ours(f"~ {right}", "f")
+        yield Workload(f"loop: {name}", sample, ours, [mixed], 50, _MIXED, detail)
 
 
 def run(settings: Settings) -> Iterator[Row]:

@@ -42,6 +42,16 @@ def unmoderated(formula, vcov, rng):
     return {"F": terms["p"], "any q": _least(terms["q"])}
 
 
+def slopes(rng):
+    time, subject = np.tile(np.arange(5.0), 12), np.arange(12).repeat(5)
+    data = {"a": (subject % 2).astype(str), "time": time, "g": subject.astype(str)}
+    levels, rises = rng.normal(size=(2, 12, 50))[:, subject]
+    values = levels + 0.3 * rises * time[:, None] + rng.normal(size=(60, 50))
+    values[rng.random(values.shape) < 0.1] = np.nan
+    terms = sq.anova_many("~ a * time + (time | g)", data, outcomes=values)
+    return {"F": terms["p"], "any q": _least(terms["q"][2::3])}
+
+
 SCENARIOS = [
     *(
         Scenario(f"moderated: 500 outcomes, 3 x 3, {spread}", partial(moderated, 3, 500, spread))
@@ -57,4 +67,5 @@ SCENARIOS = [
     Scenario("Welch: 50 outcomes, 3 x 8, SDs 1 to 3", partial(unmoderated, "~ a", "welch")),
     Scenario("robust: the same", partial(unmoderated, "~ a", "robust")),
     Scenario("random blocks: the same size", partial(unmoderated, "~ a + (1 | g)", "classical")),
+    Scenario("random slopes: 50 outcomes, 12 subjects x 5 times", slopes),
 ]

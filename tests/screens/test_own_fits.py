@@ -7,6 +7,7 @@ from designs import numbers, unbalanced
 from numpy.testing import assert_allclose
 
 import sumsq as sq
+from sumsq.families.screens.questions import EachTerm
 from sumsq.families.screens.screen import Outcomes
 
 
@@ -91,6 +92,14 @@ def test_classical_terms(right, empty, weights, type):
         ("a * b + (1 | g:c)", {"type": 3}),
         ("a * x + (1 | inner)", {"type": 1}),
         ("a + (1 | g) + (1 | b)", {}),
+        ("a * x + (x | g)", {"weights": "w"}),
+        ("a * x + (x || g)", {"type": 3}),
+        ("a + (a | g)", {}),
+        ("a + (b || g)", {}),
+        ("a + (center(x) || g)", {}),
+        ("a + x + (0 + x | g)", {}),
+        ("a + (1 | g / c)", {}),
+        ("a + x + (x | g) + (1 | b)", {}),
     ],
 )
 def test_other_covariances(right, options):
@@ -148,6 +157,30 @@ def test_gaps_do_not_cost_a_design_for_each_outcome(right, options, most, monkey
     table = sq.anova_many(f"~ {right}", data, outcomes=values, **options)
     assert len(designs) <= most
     assert np.isfinite(numbers(table, "p")).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    "random", ["(1 | g)", "(x | g)", "(a | g)", "(1 | g / c)", "(1 | g) + (1 | b)"]
+)
+def test_random_terms_do_not_cost_a_fit_for_each_outcome(random, monkeypatch):
+    data, rng, fits = unbalanced(0), np.random.default_rng(0), []
+    values = rng.normal(size=(90, 100))
+    values[rng.random(values.shape) < 0.1] = np.nan
+    of_model = EachTerm.of_model
+    monkeypatch.setattr(EachTerm, "of_model", lambda *a: fits.append(a) or of_model(*a))
+    table = sq.anova_many(f"~ a + x + {random}", data, outcomes=values)
+    assert len(fits) <= 2
+    assert np.isfinite(numbers(table, "p")).all()
+
+
+@pytest.mark.parametrize("random", ["(1 | g)", "(x | g)", "(1 | g) + (1 | b)"])
+def test_groups_may_differ_by_any_multiple_of_the_residual(random):
+    data, rng = unbalanced(3), np.random.default_rng(0)
+    groups = np.unique(data["g"].to_numpy(), return_inverse=True)[1]
+    residual = np.array([1, 1e-1, 1e-2, 2e-3, 5e-4, 1e-5, 0])
+    values = rng.normal(size=(groups.max() + 1, 7))[groups] + rng.normal(size=(90, 7)) * residual
+    values[rng.random(values.shape) < 0.1] = np.nan
+    assert_own_terms(f"a + x + {random}", data, values, 1e-4)
 
 
 def test_no_discovery_comes_of_a_residual_variance_with_no_df():

@@ -16,7 +16,7 @@ from sumsq.progress import Progress
 _STEPS = 150
 _HALVINGS = 20
 # A stack tries so many points. Its slowest searches would cost more than they do alone.
-_STACKED_TRIALS = 60
+_STACKED_TRIALS = 50
 # Twice the fall in deviance that a Newton step promises, below which the search is over. So it is
 # when the fall would be lost in the last digit of the deviance.
 _CONVERGED = 1e-13
@@ -127,8 +127,9 @@ def descend_each(
         done = better & (far | _settled(promise, previous[active], deviance, _CONVERGED))
         changes[active] /= 2
         moving = active[better]
-        ahead = np.asarray(chart.moved(step))
-        roots[moving], changes[moving] = trial[better], (ahead - trial)[better]
+        # The chart has a root of its own for the same covariance.
+        here, ahead = (np.asarray(chart.moved(each))[better] for each in (0 * step, step))
+        roots[moving], changes[moving] = here, ahead - here
         ceiling[moving], previous[moving] = _ceiling(deviance, promise)[better], promise[better]
         least[active[done]] = deviance[done]
         active = active[~done]

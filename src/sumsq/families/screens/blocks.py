@@ -64,15 +64,18 @@ class Blocks:
     def __len__(self) -> int:
         return int(self.block.max()) + 1
 
+    @property
+    def width(self) -> int:
+        return len(self.effect)
+
     def entries(self, rank: int) -> int:
         """About how many numbers an outcome's derivatives hold, beside so many fixed columns."""
-        q = len(self.effect)
-        return len(self) * q * len(self.pattern) * (q + rank)
+        return len(self) * self.width * len(self.pattern) * (self.width + rank)
 
     @cached_property
     def z(self) -> Floats:
         """Each row's entries for its block's effects."""
-        z, each_row = np.zeros((len(self.effect), len(self.block))), np.arange(len(self.block))
+        z, each_row = np.zeros((self.width, len(self.block))), np.arange(len(self.block))
         for place, level, own in zip(self.pattern.places, self.levels, self.columns, strict=True):
             first = np.argmax(self.effect == place.start)
             z[first + effect_places(_within(level, self.block), len(own)), each_row] = own
@@ -101,7 +104,7 @@ class Blocks:
 
     def systems(self, fits: OutcomeFits) -> "Systems":
         """The cross-products of what least squares leaves of each outcome."""
-        count, q = len(fits), len(self.effect)
+        count, q = len(fits), self.width
         residuals = fits.residuals / fits.sd[:, None]
         both = np.concatenate([self.z[:, None] * fits.mask, fits.whitened().transpose(2, 0, 1)])
         both = flat(np.concatenate([both, residuals[None]]))

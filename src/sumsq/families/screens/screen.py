@@ -39,8 +39,8 @@ _VALUES, _ENTRIES = 1 << 17, 1 << 21
 _LONG_LOOP = 64
 # Past this rank, LAPACK on each set of rows is quicker than factorising across the outcomes.
 _BATCHED_RANK = 200
-# So is one mixed fit, when an outcome's derivatives would hold more numbers than this.
-_BATCHED_ENTRIES = 1 << 17
+# So is one mixed fit, when an outcome's derivatives would take more products than this.
+_BATCHED_PRODUCTS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +176,9 @@ def _covariance(hypotheses: SharedHypotheses, vcov: Vcov) -> tuple[Covariance | 
         return unequal.welch if vcov == "welch" else partial(unequal.sandwich, vcov), entries
     blocks = Blocks.of(hypotheses.design)
     own = blocks.entries(fit.rank)
-    return partial(random_effects, blocks) if own <= _BATCHED_ENTRIES else None, entries + 8 * own
+    if own * blocks.width > _BATCHED_PRODUCTS:
+        return None, 0
+    return partial(random_effects, blocks), entries + 8 * own
 
 
 def _same_on_any_rows(design: Design) -> bool:

@@ -15,6 +15,7 @@ from sumsq.distributions.central import f_tail, t_tail
 from sumsq.errors import ModelError
 from sumsq.families.linear.least_squares import LeastSquares
 from sumsq.families.mixed.crossing import crossing_notes
+from sumsq.families.mixed.groups import uncorrelated_notes
 from sumsq.families.screens.answers import Answers
 from sumsq.families.screens.prior import Prior, estimate_prior, moderate
 from sumsq.families.screens.questions import EachPair, EachTerm, Tests
@@ -178,5 +179,6 @@ def _empty_notes(empty: Bools, names: Sequence[str]) -> Iterator[Note]:
 
 def _design_notes(whole: LeastSquares) -> list[Note]:
     dataset = whole.dataset
-    crossing = crossing_notes(dataset, dataset.formula.random, "(1 | {})")
-    return [*dataset.notes, *empty_cell_notes(whole.design), *crossing]
+    random = dataset.formula.random
+    of_groups = *crossing_notes(dataset, random, "(1 | {})"), *uncorrelated_notes(dataset, random)
+    return [*dataset.notes, *empty_cell_notes(whole.design), *of_groups]
