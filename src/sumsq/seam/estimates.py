@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from sumsq.arrays import Floats, PerFit
+from sumsq.arrays import Bools, Floats, PerFit
 from sumsq.design.working import Design
 from sumsq.distributions.central import f_tail
 from sumsq.notes import Note
@@ -25,6 +25,17 @@ class Denominator:
     epsilon: PerFit = 1.0
     ss_error: float | None = None
     box: PerFit = False
+
+
+def either(where: Bools, chosen: Denominator, other: Denominator) -> Denominator:
+    """`chosen` for some fits of a stack, and `other` for the rest."""
+    if (count := np.count_nonzero(where)) in (0, where.size):
+        return chosen if count else other
+    df, divisor, epsilon, box = (
+        np.where(where, getattr(chosen, name), getattr(other, name))
+        for name in ("df", "divisor", "epsilon", "box")
+    )
+    return Denominator(df, divisor, epsilon, box=box)
 
 
 class Rule(Protocol):

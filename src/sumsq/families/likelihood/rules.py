@@ -15,8 +15,7 @@ from sumsq.distributions.central import f_critical, f_tail
 from sumsq.families.likelihood.newton import FLAT, Chart
 from sumsq.families.likelihood.profile import Derivatives, Profile
 from sumsq.families.likelihood.stacks import combined, eigen
-from sumsq.families.linear.small_cells import either
-from sumsq.seam.estimates import Denominator
+from sumsq.seam.estimates import Denominator, either
 
 # Df that agree to this relative error are one value, which is kept even if it is 2 or less.
 _SAME_DF = 1e-8

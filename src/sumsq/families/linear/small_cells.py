@@ -18,7 +18,7 @@ from scipy.special import fdtrc, fdtri
 
 from sumsq.algebra import norms, solve_triangle, triangle
 from sumsq.arrays import Bools, Floats, PerFit
-from sumsq.seam.estimates import Denominator, Rule
+from sumsq.seam.estimates import Denominator, Rule, either
 
 # A test gives way where it would reject more than this share of nulls at .05.
 _MOST_REJECTED = 0.07
@@ -39,17 +39,6 @@ def johansen(excess: PerFit, rank: int) -> Denominator:
     return Denominator(
         rank * (rank + 2) / (3 * excess), 1 + 2 * excess * (rank - 1) / (rank * (rank + 2))
     )
-
-
-def either(where: Bools, chosen: Denominator, other: Denominator) -> Denominator:
-    """`chosen` for some fits of a stack, and `other` for the rest."""
-    if (count := np.count_nonzero(where)) in (0, where.size):
-        return chosen if count else other
-    df, divisor, epsilon, box = (
-        np.where(where, getattr(chosen, name), getattr(other, name))
-        for name in ("df", "divisor", "epsilon", "box")
-    )
-    return Denominator(df, divisor, epsilon, box=box)
 
 
 def cell_df(counts: Floats, leverage: Floats) -> Floats:

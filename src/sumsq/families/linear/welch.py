@@ -13,9 +13,9 @@ from sumsq.design.working import ROUNDING
 from sumsq.errors import ModelError
 from sumsq.families.linear.box import box, welch_is_liberal
 from sumsq.families.linear.least_squares import LeastSquares
-from sumsq.families.linear.small_cells import Guarded, either, inflation, johansen
+from sumsq.families.linear.small_cells import Guarded, inflation, johansen
 from sumsq.notes import Option
-from sumsq.seam.estimates import Denominator, Estimates, Rule
+from sumsq.seam.estimates import Denominator, Estimates, Rule, either
 from sumsq.summary.dataset import Dataset
 
 

@@ -18,12 +18,6 @@ def spherical_modes(at: Factored) -> list[Floats]:
     return [scores.T @ residual * sds for scores, sds in zip(at.scores, at.sds, strict=True)]
 
 
-def residual_df(at: Factored) -> float:
-    """The effective df of the residual variance at an optimum: its share of the penalised SS."""
-    penalty = sum(float(np.square(modes).sum()) for modes in spherical_modes(at))
-    return float(at.df(True) * (1 - penalty / at.rss))
-
-
 def conditional_covariance(root: Floats, sds: Floats, blocks: Floats) -> Floats:
     """Each level's, given the data and β: Ψ - Ψ B Ψ, for its block B of Z'V⁻¹Z on the axes."""
     return root @ (np.eye(len(sds)) - blocks * sds * sds[:, None]) @ root.T

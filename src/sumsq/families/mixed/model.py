@@ -30,7 +30,7 @@ from sumsq.families.mixed.derivatives import MixedDerivatives, differentiate
 from sumsq.families.mixed.groups import Grouping, joint_pattern, make_groupings, spans_slopes
 from sumsq.families.mixed.intervals import Surface
 from sumsq.families.mixed.null_residuals import mixed_sampler
-from sumsq.families.mixed.optimise import no_convergence, optimise
+from sumsq.families.mixed.optimise import moves_at, no_convergence, optimise
 from sumsq.families.mixed.statistics import mixed_statistics, random_effects_table
 from sumsq.families.mixed.system import Factored, factorise_at
 from sumsq.families.mixed.wording import MixedWording, mixed_notes
@@ -51,9 +51,6 @@ from sumsq.seam.spec import Ddf
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.revisit import Rows
 from sumsq.tables import Table
-
-# A variance below this share of what the data can resolve has converged to zero.
-ZERO_VARIANCE = 1e-7
 
 # A residual variance of this share of its estimate stands for zero, which cannot be factorised.
 _NO_RESIDUAL = 1e-6
@@ -116,8 +113,7 @@ class MixedModel(
     def roots(self) -> list[Floats]:
         """Each grouping's covariance root in units of sigma, with exact zeros on the boundary."""
         system, root = self.optimum.system, block_diagonal(*self.optimum.roots)
-        resolved = np.concatenate(self.optimum.sds) ** 2 > ZERO_VARIANCE * system.resolution
-        return system.pattern.split(root * resolved)
+        return system.pattern.split(root * moves_at(self.derivatives).resolved())
 
     def _observed(self) -> rules.Uncertainty:
         return rules.observed(self.derivatives, self.chart, self.reml)
@@ -316,7 +312,7 @@ def fit_mixed(
         raise no_convergence()
     # With a coefficient or an effect for every row, it can have one at a residual variance of 0.
     saturated = plain.rank + sum(len(each) * each.width for each in groupings) >= dataset.n
-    if saturated and effects.residual_df(derivatives.at) < LEAST_RESIDUAL_DF:
+    if saturated and moves_at(derivatives).residual_df() < LEAST_RESIDUAL_DF:
         raise ModelError(
             "The fixed terms and the random effects together fit every row, which leaves no "
             "degrees of freedom for the residual variance. Simplify the model, or collect more "

@@ -20,10 +20,11 @@ _FEW_CROSSED, _FEW_GROUPS = 200, 2000
 
 def chart_at(derivatives: MixedDerivatives, reml: bool) -> Chart[Factored]:
     """The chart about a point, on its own axes."""
-    return _moves(derivatives).chart(reml, partial(_on_axes, derivatives.at))
+    return moves_at(derivatives).chart(reml, partial(_on_axes, derivatives.at))
 
 
-def _moves(derivatives: MixedDerivatives) -> steps.OnAxes:
+def moves_at(derivatives: MixedDerivatives) -> steps.OnAxes:
+    """The moves from one fit's point."""
     system = derivatives.at.system
     sds = np.concatenate(derivatives.at.sds)
     return steps.OnAxes(derivatives, system.pattern, sds, system.resolution)
@@ -61,7 +62,7 @@ def _moment_estimates(system: System, reml: bool) -> MixedDerivatives:
     derivatives = differentiate(at)
     _require_identifiable(derivatives)
     for done in range(steps.SCORING_STEPS):
-        root, promise = _moves(derivatives).scored(reml)
+        root, promise = moves_at(derivatives).scored(reml)
         if done and promise < steps.NEAR_MINIMUM:
             break
         at = _on_axes(derivatives.at, root)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sumsq.arrays import Floats, PerFit
+from sumsq.arrays import Bools, Floats, PerFit
 from sumsq.families.likelihood.covariance import Pattern
 from sumsq.families.likelihood.newton import Chart, T
 from sumsq.families.likelihood.profile import Derivatives, Profile
@@ -21,6 +21,8 @@ _LEAST_RESIDUAL, _LEAST_RANDOM = 1e-4, 0.01
 OTHER_SDS, _LEAST_CURVATURE = (0.02, 0.5, 4), 0.75
 # An eigenvalue of the scaled information below this is rounding: the likelihood has a flat ridge.
 _UNIDENTIFIED = 1e-9
+# A variance below this share of what the data can resolve has converged to zero.
+_ZERO_VARIANCE = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,15 @@ class OnAxes:
         covariance[..., pattern.rows, pattern.columns] += step
         root = pattern.root(covariance, _LEAST_RANDOM * self.resolution)
         return root, np.vecdot(downhill, downhill)[..., 0]
+
+    def resolved(self) -> Bools:
+        """Whether each effect's variance is above zero."""
+        return self.sds**2 > _ZERO_VARIANCE * self.resolution
+
+    def residual_df(self) -> PerFit:
+        """The effective df of the residual variance at a minimum: its share of the penalised SS."""
+        scores = self.derivatives.forms[..., self.pattern.rows == self.pattern.columns, -1, -1]
+        return self.derivatives.at.df(True) * (1 - np.vecdot(scores, self.sds**2))
 
 
 def well_curved(derivatives: Derivatives[Profile], reml: bool) -> PerFit:

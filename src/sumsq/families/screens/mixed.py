@@ -13,7 +13,7 @@ from sumsq.families.likelihood import rules
 from sumsq.families.likelihood.newton import SAME_MINIMUM, Chart, descend_each
 from sumsq.families.mixed import steps
 from sumsq.families.mixed.groups import spans_slopes
-from sumsq.families.mixed.model import LEAST_RESIDUAL_DF, ZERO_VARIANCE
+from sumsq.families.mixed.model import LEAST_RESIDUAL_DF
 from sumsq.families.screens.blocks import Blocks, Systems
 from sumsq.families.screens.fits import OutcomeFits
 from sumsq.families.screens.wald import StackedEstimates
@@ -36,7 +36,7 @@ def random_effects(blocks: Blocks, fits: OutcomeFits) -> tuple[StackedEstimates 
     moves = systems.at(roots)[0]
     left = fits.sd[places] * np.sqrt(moves.derivatives.at.rss) > fits.noise[places]
     saturated = (fits.rank + levels.sum(axis=1) >= fits.counts)[places]
-    refused = ~identified | (saturated & (_residual_df(moves) < LEAST_RESIDUAL_DF))
+    refused = ~identified | (saturated & (moves.residual_df() < LEAST_RESIDUAL_DF))
     sound = np.isfinite(least) & left & (np.abs(roots).max(axis=(1, 2)) <= _EXTREME_SD)
     alone[places] = ~(sound | refused)
     found = np.flatnonzero(sound & ~refused)
@@ -47,16 +47,9 @@ def random_effects(blocks: Blocks, fits: OutcomeFits) -> tuple[StackedEstimates 
     return _estimates(fits[places[found]], places[found], moves), alone
 
 
-def _residual_df(moves: steps.OnAxes) -> Floats:
-    """The effective df of the residual variance: its share of the penalised SS."""
-    pattern, derivatives = moves.pattern, moves.derivatives
-    scores = derivatives.forms[:, pattern.rows == pattern.columns, -1, -1]
-    return np.asarray(derivatives.at.df(True) * (1 - np.vecdot(scores, moves.sds**2)))
-
-
 def _estimates(fits: OutcomeFits, places: Ints, moves: steps.OnAxes) -> StackedEstimates:
     derivatives, at = moves.derivatives, moves.derivatives.at
-    singular = np.asarray((moves.sds**2 <= ZERO_VARIANCE * moves.resolution).any(axis=1))
+    singular = np.asarray(~moves.resolved().all(axis=1))
     observed = rules.observed(derivatives, moves.chart(True, np.asarray), True).changes
     expected = rules.expected(derivatives).changes
     rule = rules.Satterthwaite(
