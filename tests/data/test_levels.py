@@ -141,3 +141,16 @@ def test_a_factor_named_like_a_result_column_gets_an_underscore():
 def test_refusals(levels, words):
     with pytest.raises(sq.OptionError, match=words):
         fit_of(list("abc"), levels=levels)
+
+
+@pytest.mark.parametrize("blank", ["", " ", "\t", "\u00a0", "\u3000 "])
+@pytest.mark.parametrize("count", [3, 1500])
+def test_a_blank_label_in_a_frame_is_missing(blank, count):
+    labels = [f"s{at}" for at in range(count)]
+    assert sorted(fit_of([*labels, blank]).describe()["g"]) == sorted(labels)
+
+
+@pytest.mark.parametrize("odd", ["S7", "s7.", "s 7"])
+def test_one_lookalike_among_plain_ids_is_named(odd):
+    fit = fit_of([odd, *(f"s{at}" for at in range(1500))])
+    assert any("differ only by case" in note and odd in note for note in fit.notes)

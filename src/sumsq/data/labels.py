@@ -96,7 +96,7 @@ def _categorical(column: pl.Series, kind: pl.Categorical) -> Coded:
 
 def tidied(coded: Coded, missing: frozenset[str], *, trim: bool) -> Coded:
     """`coded` without text that is blank or `missing`, and perhaps with the rest trimmed."""
-    if coded.labels.dtype != pl.String:
+    if coded.labels.dtype != pl.String or not (trim or missing or _may_be_blank(coded.labels)):
         return coded
     if len(coded.labels) <= _FEW_LABELS:
         text = coded.labels.to_list()
@@ -107,6 +107,11 @@ def tidied(coded: Coded, missing: frozenset[str], *, trim: bool) -> Coded:
     if not blank.any() and labels.equals(coded.labels):
         return coded
     return relabelled(coded, labels.set(blank, None))
+
+
+def _may_be_blank(labels: pl.Series) -> bool:
+    """A blank sorts before "!", or after all of ASCII."""
+    return not "!" <= str(labels.min()) <= str(labels.max()) < "\x80"
 
 
 def as_written(singles: pl.Series) -> pl.Series:

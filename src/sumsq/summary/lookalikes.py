@@ -15,6 +15,8 @@ from sumsq.words import listing, quoted
 _INVISIBLE = re.compile(r"[\s\u200b-\u200f\ufeff]")
 # Punctuation, or `.0` after a digit, at the end of a label.
 _STRAY = re.compile(r"[.,;:](?:(?<=[0-9]\.)0)?(?=\0|$)")
+# Labels in one case with no spaces or marks, as most ids are.
+_PLAIN = re.compile(r"[a-z0-9_\0-]*+|[A-Z0-9_\0-]*+")
 # An accented letter in UTF-8, in a file that is otherwise Windows-1252.
 _MISREAD = re.compile("Ã[\xa0-\xbf]")
 # Pairs of alleles, as in Aa, AaBb and Rht1/rht1.
@@ -67,12 +69,12 @@ def _words_among_numbers(factor: Factor) -> list[str]:
 
 def lookalikes(labels: Sequence[str]) -> list[list[str]]:
     """The groups of labels that differ only by case, spaces or stray marks."""
-    typed = "\0".join(labels)
+    if _PLAIN.fullmatch(typed := "\0".join(labels)):
+        return []
     mended = _MISREAD.sub(lambda pair: pair[0].encode("latin-1").decode(), typed)
     folded = unicodedata.normalize("NFKC", mended).casefold()
-    if (plain := _STRAY.sub("", _INVISIBLE.sub("", folded))) == typed:
-        return []
-    if len(keys := plain.split("\0")) != len(labels) or len(set(keys)) == len(keys):
+    keys = _STRAY.sub("", _INVISIBLE.sub("", folded)).split("\0")
+    if len(keys) != len(labels) or len(set(keys)) == len(keys):
         return []
     groups: dict[str, list[str]] = {}
     for key, each in zip(keys, labels, strict=True):
