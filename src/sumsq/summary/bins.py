@@ -32,7 +32,8 @@ class Bins:
     def add(self, values: Floats) -> Floats:
         """The total of `values` in each bin."""
         if self.rows < LONG:
-            return np.asarray(np.bincount(self.key, values, self.size), float)
+            np.add.at(totals := np.zeros(self.size), self.key, values)
+            return totals
         return self._unpacked(np.asarray(values, float))
 
     def counts(self) -> Ints:

@@ -46,6 +46,11 @@ class Cells:
         """The same cells, to sum other rows that lie in the cells `of`."""
         return Cells(Bins(of, len(self)), self.codes, self.counts)
 
+    def within(self, groups: "Cells") -> "Cells":
+        """The `groups` of these cells, to sum the cells' own rows."""
+        bins = Bins(self.each_row(groups.of), len(groups), checked=True)
+        return Cells(bins, groups.codes, groups.counts)
+
     def sum(self, values: Floats) -> Floats:
         """The total of `values` in each cell; a matrix is summed along each of its rows."""
         if len(self) == 1:

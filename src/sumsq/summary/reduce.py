@@ -37,13 +37,14 @@ class Summary:
     """Cell c has the labels `labels[f][codes[f][c]]` and the means `origin + means[:, c]`.
 
     `spread` is each cell's own sum of squares of the last value. The columns of `scatter` have the
-    cross-products of the cell-centred rows, separately for each combination of `slope_factors`;
-    `scatter_cell` gives a cell with the right combination.
+    cross-products of the cell-centred rows. Those with the first `separate` values are kept for each
+    combination of `slope_factors`, and `scatter_cell` gives a cell with the right combination.
     """
 
     labels: tuple[pl.Series, ...]
     declared: tuple[bool, ...]
     slope_factors: tuple[int, ...]
+    separate: int
     codes: tuple[Ints, ...]
     counts: Ints
     weights: Floats
@@ -77,17 +78,19 @@ def summarise(block: RowBlock) -> Summary:
     values = block.matrix(origin)
     weights, means, spread, values, owners = _centre(cells, values, block.weights)
     slopes = [(cells.codes[at], sizes[at]) for at in recipe.slope_factors]
+    separate = len(values) if recipe.apart else recipe.predictors
     return Summary(
         tuple(column.labels for column in columns),
         tuple(column.declared for column in columns),
         recipe.slope_factors,
+        separate,
         cells.codes,
         cells.counts,
         weights,
         origin,
         means,
         spread,
-        *_scatter(values, owners, slopes),
+        *_scatter(values, owners, slopes, separate),
         block.ledger,
     )
 
@@ -105,6 +108,7 @@ def merge(parts: Sequence[Summary]) -> Summary:
         tuple(labels for labels, _, _ in factors),
         tuple(declared for _, declared, _ in factors),
         parts[0].slope_factors,
+        parts[0].separate,
         tuple(codes for _, _, codes in factors),
         np.concatenate([part.counts for part in parts]),
         np.concatenate([part.weights for part in parts]),
@@ -131,13 +135,14 @@ def regroup(summary: Summary, factors: Sequence[int]) -> Summary:
         tuple(summary.labels[at] for at in factors),
         tuple(summary.declared[at] for at in factors),
         slope_factors,
+        summary.separate,
         cells.codes,
         cells.sum(summary.counts.astype(float)).astype(np.intp),
         weights,
         summary.origin,
         means,
         spread + cells.sum(summary.spread),
-        *_scatter(rows, owners, slopes),
+        *_scatter(rows, owners, slopes, summary.separate),
         summary.ledger,
     )
 
@@ -220,14 +225,20 @@ def _close(means: Floats, values: Floats) -> bool:
     return bool(2 * (means.max() - means.min()) < sample.max() - sample.min())
 
 
-def _scatter(rows: Floats, cells: Cells, slopes: Sequence[tuple[Ints, int]]) -> tuple[Floats, Ints]:
-    """Triangular factors of `rows` (one in each column) within each group of equal slopes."""
+def _scatter(
+    rows: Floats, cells: Cells, slopes: Sequence[tuple[Ints, int]], separate: int
+) -> tuple[Floats, Ints]:
+    """Triangular factors of `rows` (one in each column), and a cell for each of their columns.
+
+    The first `separate` steps are taken within each group of equal slopes. The rest are pooled.
+    """
     if not slopes or not rows.size:
         factor = triangle(rows.T, overwrite=True).T
         return factor, np.zeros(factor.shape[1], np.intp)
     groups = find_cells([code for code, _ in slopes], [size for _, size in slopes], len(cells))
-    by_row = groups.for_rows(cells.each_row(groups.of))
-    factors = by_row.triangles(rows, len(rows)).reshape(len(rows), -1)
+    factors = cells.within(groups).triangles(rows, separate).reshape(len(rows), -1)
+    pooled = triangle(rows[separate:].T, overwrite=True).T
+    factors = np.hstack([factors, np.vstack([np.zeros((separate, pooled.shape[1])), pooled])])
     filled = np.flatnonzero(factors.any(axis=0))
     return factors.take(filled, axis=1), groups.members().take(filled, mode="wrap")
 
