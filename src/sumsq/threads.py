@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from operator import call
 from typing import Any, TypeVar, cast
 
@@ -22,7 +22,7 @@ _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else o
 WORKERS = min(8, _CORES)
 
 _lock = threading.Lock()
-_holders: list[Any] = []
+_holders: list[list[int]] = []
 
 # Freeing one large block, which is never touched, teaches glibc to keep the pieces' temporaries.
 # It would otherwise hand them back to the system and fault them in again, at twice the cost.
@@ -88,29 +88,26 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def one_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread. The setting is process-wide, so the last holder restores it."""
     with _lock:
-        if not _holders:
-            with _any_thread():
-                _holders.append(_libraries().limit(limits=1, user_api="blas"))
-        else:
-            _holders.append(_holders[0])
+        _holders.append(_holders[0] if _holders else [each.num_threads for each in _libraries()])
+        if len(_holders) == 1:
+            _set_threads(repeat(1))
     try:
         yield
     finally:
         with _lock:
-            limiter = _holders.pop()
+            before = _holders.pop()
             if not _holders:
-                with _any_thread():
-                    limiter.restore_original_limits()
+                _set_threads(before)
 
 
-@contextmanager
-def _any_thread() -> Iterator[None]:
+def _set_threads(counts: Iterable[int]) -> None:
     """threadpoolctl heeds only the first thread to set OpenBLAS's limit, until it is released."""
     OpenBLASController.clear_controlling_thread(force=True)
-    yield
+    for library, count in zip(_libraries(), counts, strict=False):
+        library.set_num_threads(count)
     OpenBLASController.clear_controlling_thread()
 
 
 @cache
 def _libraries() -> Any:
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers

@@ -31,9 +31,8 @@ def kept(request: FitRequest, file: File | None) -> FitRequest:
     """The request as a fit keeps it: a long frame without the columns that it does not use."""
     source = request.source
     if file is None and isinstance(source, FrameSource | PandasSource):
-        if len(source.frame) < _LONG_FRAME:
+        if len(source.frame) < _LONG_FRAME or (used := set(_named(request))) >= {*source.names}:
             return request
-        used = set(_named(request))
         if isinstance(source, FrameSource):
             frame = pl.DataFrame({each.name: each for each in source.frame if each.name in used})
             return replace(request, source=replace(source, frame=frame))

@@ -188,11 +188,8 @@ class Design:
     def maps(self) -> dict[int, Floats]:
         """For each product of standardised variables, its weights on the basis."""
         recipe, origin = self.dataset.recipe, self.dataset.summary.origin
-        scalings = {
-            (at, centred): self._scaling(at, centred)
-            for at in self._moments
-            for centred in (False, True)
-        }
+        needed = {(at, c) for numeric, c in self.layout.centred.items() for at in members(numeric)}
+        scalings = {each: self._scaling(*each) for each in needed}
         maps = {}
         for numeric, centred in self.layout.centred.items():
             own = {at: scalings[at, centred] for at in members(numeric)}

@@ -19,7 +19,7 @@ def crossing_notes(dataset: Dataset, random: Sequence[RandomTerm], written: str)
     formula = dataset.formula
     factors = [each for each in formula.fixed.variables if each.column in dataset.recipe.factors]
     for group in dict.fromkeys(term.group for term in random if len(term.group) == 1):
-        levels = len(level_sets(dataset, group))
+        levels = len(dataset.factor(group[0].columns[0]))
         related = [term for term in random if group[0] in term.group]
         # A slope or a finer grouping shows that the crossing is meant.
         meant = any(len(t.group) > 1 or {*t.effects.variables} & {*factors} for t in related)
