@@ -7,6 +7,7 @@ standing as one weighted row.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 import polars as pl
@@ -37,8 +38,8 @@ class Summary:
     """Cell c has the labels `labels[f][codes[f][c]]` and the means `origin + means[:, c]`.
 
     `spread` is each cell's own sum of squares of the last value. The columns of `scatter` have the
-    cross-products of the cell-centred rows. Those with the first `separate` values are kept for each
-    combination of `slope_factors`, and `scatter_cell` gives a cell with the right combination.
+    cross-products of the cell-centred rows. Those with the first `separate` values are kept for
+    each combination of `slope_factors`, and `scatter_cell` gives a cell with the right one.
     """
 
     labels: tuple[pl.Series, ...]
@@ -150,6 +151,8 @@ def regroup(summary: Summary, factors: Sequence[int]) -> Summary:
 def pruned(summary: Summary) -> Summary:
     """The summary without the labels that no cell uses."""
     labels, codes = list(summary.labels), list(summary.codes)
+    if len(summary) == prod(map(len, labels)):
+        return summary
     for at, code in enumerate(codes):
         if len(used_codes(code, len(labels[at]))) < len(labels[at]):
             used = find_cells([code], [len(labels[at])], len(code))

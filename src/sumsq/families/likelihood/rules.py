@@ -83,8 +83,10 @@ class Satterthwaite:
 
 
 def _principal_axes(loadings: Floats) -> Floats:
-    """The right singular vectors, as rows. Eigenvectors take half as long, at half the digits."""
+    """Rows along the right singular vectors. Eigenvectors take half as long, at half the digits."""
     count, width = loadings.shape[-2:]
+    if count == 1:
+        return loadings
     if loadings.ndim == 2 and count > max(_MANY_ROWS, width / 2):
         values, vectors = np.linalg.eigh(loadings.T @ loadings)
         if values[-count] > _WELL_CONDITIONED * values[-1]:

@@ -13,6 +13,8 @@ from scipy.linalg import lapack
 from sumsq.arrays import Floats, Ints
 from sumsq.design.pieces import Matrix, assemble
 
+_FEW_ROWS = 8
+
 
 def spans(sizes: Iterable[int]) -> list[slice]:
     """Where runs of these sizes lie when they are laid end to end."""
@@ -49,6 +51,11 @@ def flat(matrices: Floats) -> Floats:
     """Each matrix as one row, so that the product of two rows is the sum of their entries'."""
     *stack, rows, columns = matrices.shape
     return matrices.reshape(*stack, rows * columns)
+
+
+def gram(rows: Floats) -> Floats:
+    """The rows' cross-products. For a few, separate dot products are twice as quick as BLAS's."""
+    return np.asarray(np.vecdot(rows[:, None], rows) if len(rows) <= _FEW_ROWS else rows @ rows.T)
 
 
 def combined(weights: Floats, matrices: Floats) -> Floats:

@@ -9,6 +9,7 @@ from sumsq.arrays import Floats, Ints
 from sumsq.design.pieces import Pieces, assemble, dense, find_pieces
 from sumsq.design.wide import WideRows
 from sumsq.families.likelihood.residuals import ResidualRows
+from sumsq.families.likelihood.stacks import gram
 from sumsq.families.mixed.groups import Grouping, effect_places, joint_pattern
 from sumsq.families.mixed.system import System
 from sumsq.summary.bins import Bins
@@ -40,7 +41,7 @@ def make_system(
         both = np.concatenate([axes[:, at], y[:, at] if wide else rows.w(at)])
         factors.append(groups.orthogonalise(both, q, DEPENDENT))
         axes[:, at], left = both[:q], both[q:]
-        ww += left @ left.T
+        ww += gram(left)
         zw += z2[at].T @ left.T
     along, shape = np.concatenate(factors, axis=2), (len(first) * q, size)
     places, along_z, zz = effect_places(level, q), np.zeros((shape[0], 0)), np.zeros((0, 0))

@@ -26,7 +26,7 @@ from sumsq.arrays import Floats, PerFit
 from sumsq.design.pieces import Matrix, Pieces, dense
 from sumsq.families.likelihood.covariance import Pattern
 from sumsq.families.likelihood.profile import Profile
-from sumsq.families.likelihood.stacks import block_diagonal, flat, scattered, spans
+from sumsq.families.likelihood.stacks import block_diagonal, flat, gram, scattered, spans
 from sumsq.families.mixed.groups import Grouping, joint_pattern, resolutions
 
 # Stands in for an SD of zero, so that a root can be inverted. Its fourth power is still a float.
@@ -133,8 +133,7 @@ def factorise_at(system: System, roots: Sequence[Floats]) -> Factored | None:
     pairs = zip(system.groupings, roots, strict=True)
     axes, sds = zip(*(each.pattern.principal_axes(root) for each, root in pairs), strict=True)
     r, whitening, w, log_det = whitened(system.along, axes[0], sds[0])
-    rows = flat(w)
-    ww, z, zz, zw = system.ww + rows @ rows.T, system.along_z, system.zz, system.zw
+    ww, z, zz, zw = system.ww + gram(flat(w)), system.along_z, system.zz, system.zw
     root = inverse = zz
     if system.places:
         sds = (sds[0], *(np.maximum(each, _LEAST_SD) for each in sds[1:]))
