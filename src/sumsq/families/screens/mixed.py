@@ -32,8 +32,13 @@ def random_effects(blocks: Blocks, fits: OutcomeFits) -> tuple[StackedEstimates 
     systems = blocks.systems(fits[places])
     start = systems.at(_spherical(systems, np.ones(len(systems))))
     identified = ~steps.flat_ridge(start[0].derivatives)[0]
-    roots, least = _minima(systems, _moment_estimates(systems, *start), identified)
+    roots, least = _moment_estimates(systems, *start), np.full(len(systems), np.nan)
+    wanted = np.flatnonzero(identified)
+    roots[wanted], least[wanted] = _descend(systems, wanted, roots[wanted])
     moves = systems.at(roots)[0]
+    again = np.flatnonzero(identified & ~steps.well_curved(moves.derivatives, True))
+    if _restart(systems, again, roots, least):
+        moves = systems.at(roots)[0]
     left = fits.sd[places] * np.sqrt(moves.derivatives.at.rss) > fits.noise[places]
     saturated = (fits.rank + levels.sum(axis=1) >= fits.counts)[places]
     refused = ~identified | (saturated & (moves.residual_df() < LEAST_RESIDUAL_DF))
@@ -83,18 +88,20 @@ def _moment_estimates(systems: Systems, moves: steps.OnAxes, axes: Floats) -> Fl
     return roots
 
 
-def _minima(systems: Systems, roots: Floats, wanted: Bools) -> tuple[Floats, Floats]:
-    """Each `wanted` outcome's root of Ψ and its deviance, which is NaN if a search did not end."""
-    least = np.full(len(roots), np.nan)
-    roots[wanted], least[wanted] = _descend(systems, np.flatnonzero(wanted), roots[wanted])
-    again = np.flatnonzero(wanted & ~steps.well_curved(systems.at(roots)[0].derivatives, True))
+def _restart(systems: Systems, again: Ints, roots: Floats, least: Floats) -> bool:
+    """Search from other starts, and put any lower minimum in place. Gives whether there was one.
+
+    A deviance becomes NaN if any of its searches does not end.
+    """
     starts = _spherical(systems, np.repeat(steps.OTHER_SDS, len(again)))
     ends, deviances = _descend(systems, np.tile(again, len(steps.OTHER_SDS)), starts)
+    moved = False
     for at in np.split(np.arange(len(ends)), len(steps.OTHER_SDS)):
         lower = deviances[at] < least[again] - SAME_MINIMUM
         roots[again[lower]] = ends[at[lower]]
         least[again] = np.minimum(least[again], deviances[at])
-    return roots, least
+        moved |= bool(lower.any())
+    return moved
 
 
 def _descend(systems: Systems, outcomes: Ints, starts: Floats) -> tuple[Floats, Floats]:

@@ -88,10 +88,10 @@ class _Screening:
     def on_design(self, fit: LeastSquares, chosen: Ints, *, first: bool = False) -> None:
         """Test the `chosen` outcomes, which have no rows but those of `fit`."""
         hypotheses = SharedHypotheses(SharedDesign(fit), self.tests)
-        covariance, entries = _covariance(hypotheses, self.outcomes.vcov)
-        if covariance is None and (fit.dataset.formula.random or self.outcomes.vcov != "classical"):
+        if (batched := _covariance(hypotheses, self.outcomes.vcov)) is None:
             self.alone(chosen)
             return
+        covariance, entries = batched
         values, groups = self.outcomes.values, dict[tuple[bool, bytes], list[int]]()
 
         def regroup(at: int, null_space: bytes | None = None) -> None:
@@ -164,21 +164,23 @@ def _copied(values: Floats, chosen: Ints) -> Floats:
     return np.array(values[_as_slice(chosen)], order="F" if by_column else "C")
 
 
-def _covariance(hypotheses: SharedHypotheses, vcov: Vcov) -> tuple[Covariance | None, int]:
-    """The batched form of a covariance other than the classical, and its entries for an outcome."""
-    fit = hypotheses.design.fit
-    large = fit.rank > unequal.ROBUST_RANK or fit.dataset.n > unequal.ROBUST_ROWS
-    if not fit.dataset.formula.random and (vcov == "classical" or (vcov == "robust" and large)):
-        return None, 0
-    widest = max(map(len, hypotheses.rows), default=1)
+def _covariance(hypotheses: SharedHypotheses, vcov: Vcov) -> tuple[Covariance | None, int] | None:
+    """The batched covariance and its entries for an outcome, unless single fits are quicker.
+
+    The classical one needs neither.
+    """
+    fit, widest = hypotheses.design.fit, max(map(len, hypotheses.rows), default=1)
     entries = 2 * fit.dataset.n * max(widest, fit.rank * (widest if vcov == "robust" else 2))
-    if not fit.dataset.formula.random:
-        return unequal.welch if vcov == "welch" else partial(unequal.sandwich, vcov), entries
-    blocks = Blocks.of(hypotheses.design)
-    own = blocks.entries(fit.rank)
-    if own * blocks.width > _BATCHED_PRODUCTS:
+    if fit.dataset.formula.random:
+        blocks = Blocks.of(hypotheses.design)
+        own = blocks.entries(fit.rank)
+        small = own * blocks.width <= _BATCHED_PRODUCTS
+        return (partial(random_effects, blocks), entries + 8 * own) if small else None
+    if vcov == "classical":
         return None, 0
-    return partial(random_effects, blocks), entries + 8 * own
+    if vcov == "robust" and (fit.rank > unequal.ROBUST_RANK or fit.dataset.n > unequal.ROBUST_ROWS):
+        return None
+    return unequal.welch if vcov == "welch" else partial(unequal.sandwich, vcov), entries
 
 
 def _same_on_any_rows(design: Design) -> bool:
