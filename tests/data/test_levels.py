@@ -154,3 +154,17 @@ def test_a_blank_label_in_a_frame_is_missing(blank, count):
 def test_one_lookalike_among_plain_ids_is_named(odd):
     fit = fit_of([odd, *(f"s{at}" for at in range(1500))])
     assert any("differ only by case" in note and odd in note for note in fit.notes)
+
+
+@pytest.mark.parametrize(
+    ("formula", "change", "want"),
+    [
+        ("y ~ numeric(x)", {1: 3, 2: 2, 3: 1}, [1.5, 11.5, 21.5]),
+        ("y ~ factor(x)", {1: 2, 2: 2, 3: 1}, [6.5, 6.5, 21.5]),
+    ],
+)
+def test_the_fitted_rows_are_recoded_once_for_their_predictions(formula, change, want):
+    data = {"x": [1, 1, 2, 2, 3, 3], "y": [1, 2, 11, 12, 21, 22]}
+    fit = sq.fit(formula, data, levels={"x": change})
+    for table in (fit.predict(), fit.predict(data)):
+        assert table["estimate"][::2] == pytest.approx(want)

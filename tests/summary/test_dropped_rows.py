@@ -1,6 +1,7 @@
 """Rows that are missing a used value, or have no weight, are dropped and reported."""
 
 import polars as pl
+import pytest
 from designs import assert_same, unbalanced
 
 import sumsq as sq
@@ -50,3 +51,18 @@ def test_predictions_keep_a_row_for_each_row_given():
     table = fit.predict({"a": ["a1", None, "a2", "a0"], "x": [1, 2, None, 4]})
     want = fit.predict({"a": ["a1", "a0"], "x": [1, 4]})["estimate"]
     assert table["estimate"] == [want[0], None, None, want[1]]
+
+
+@pytest.mark.parametrize("groups", ["", " + (1 | g)"])
+def test_dropped_rows_that_the_fit_cannot_predict_are_empty(groups):
+    data = unbalanced(0).with_columns(pl.col("a").cast(pl.String), x=pl.col("x").abs() + 1)
+    lost = data.head(3).with_columns(
+        a=pl.Series(["new", "a0", "a0"]), x=pl.Series([1.0, 0, 2]), y=pl.lit(None, pl.Float64)
+    )
+    fit = sq.fit(f"y ~ a + log(x){groups}", pl.concat([lost, data]))
+    table, want = fit.predict(), fit.predict(pl.concat([lost[2:], data]))
+    assert table["estimate"] == [None, None, *want["estimate"]]
+    assert any("empty: 2 rows" in note for note in table.notes)
+    for row, message in enumerate(["is not a level", "no finite value"]):
+        with pytest.raises(sq.DataError, match=message):
+            fit.predict(lost[row])

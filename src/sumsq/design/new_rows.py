@@ -59,7 +59,12 @@ class NewRows:
 
 
 def read_new(dataset: Dataset, source: Source, needs: Sequence[Design | Factor]) -> NewRows:
-    """Read the columns that these designs and factors use, and the weights if they are there."""
+    """Read the columns that these designs and factors use, and the weights if they are there.
+
+    A row that cannot be predicted is refused, unless the `source` is the dataset's own. Then the
+    fit dropped it, and it is left out again.
+    """
+    fitted = source is dataset.source
     designs = [each for each in needs if isinstance(each, Design)]
     factors = {each.column: each for each in needs if isinstance(each, Factor)}
     factors.update((each.column, each) for design in designs for each in design.factors.values())
@@ -69,38 +74,44 @@ def read_new(dataset: Dataset, source: Source, needs: Sequence[Design | Factor])
     if weights and folded(weights) in map(folded, source.names):
         used.append(weights)
     found = {column: find_column(column, source.names) for column in (*used, *factors)}
-    if isinstance(dataset.source, Recoded):
+    if isinstance(dataset.source, Recoded) and not fitted:
         source = Recoded.of(source, dataset.source.changes)
     loaded = load(source, list({found[c]: None for c in used}), [found[c] for c in factors])
     raw = {name: np.full(loaded.height, mean) for name, mean in dataset.raw_means().items()}
     raw.update((column, loaded.numbers[found[column]]) for column in used)
-    own = {column: loaded.labels[found[column]].take(0, loaded.height) for column in factors}
+    coded = {column: loaded.labels[found[column]] for column in factors}
+    own = {column: each.take(0, loaded.height) for column, each in coded.items()}
+    codes = {c: np.append(f.codes_of(coded[c].labels), -1)[own[c]] for c, f in factors.items()}
     complete = np.ones(loaded.height, bool)
     for present in (*(~np.isnan(raw[column]) for column in used), *(c >= 0 for c in own.values())):
         complete &= present
-    index = np.flatnonzero(complete)
-    codes, unseen = {}, {}
-    for column, factor in factors.items():
-        labels, code = loaded.labels[found[column]].labels, own[column][index]
-        codes[column] = factor.codes_of(labels)[code]
-        if (absent := codes[column] < 0).any():
-            unseen[column] = labels[int(code[absent.argmax()])]
-    kept = {name: column[index] for name, column in raw.items()}
-    basis, shift = designs[0].basis(kept, len(index)), dataset.offset(kept, len(index))
-    precisions = raw[weights][index] if weights in used else np.ones(len(index))
+    basis, shift = designs[0].basis(raw, loaded.height), dataset.offset(raw, loaded.height)
+    precisions = raw[weights] if weights in used else np.ones(loaded.height)
     usable = np.isfinite(basis).all(axis=0) & np.isfinite(shift) & (precisions >= 0)
-    if not usable.all():
+    if fitted:
+        for column in factors.keys() - _only_groups(dataset):
+            usable &= codes[column] >= 0
+    elif (faulty := complete & ~usable).any():
         raise DataError(
             f"The formula has no finite value, or the weight is negative, in "
-            f"{source.place(int(index[usable.argmin()]))} of the new data. Correct or remove it."
+            f"{source.place(int(faulty.argmax()))} of the new data. Correct or remove it."
         )
-    return NewRows(
-        index,
-        loaded.height,
-        codes,
-        unseen,
-        basis,
-        np.where(precisions, precisions, np.nan),
-        weights in used,
-        shift,
-    )
+    index = np.flatnonzero(complete & usable)
+    codes = {column: code[index] for column, code in codes.items()}
+    unseen = {
+        column: coded[column].labels[int(own[column][index[code.argmin()]])]
+        for column, code in codes.items()
+        if (code < 0).any()
+    }
+    precisions = np.where(precisions, precisions, np.nan)[index]
+    rest = basis.take(index, axis=1), precisions, weights in used, shift[index]
+    return NewRows(index, loaded.height, codes, unseen, *rest)
+
+
+def _only_groups(dataset: Dataset) -> set[str | None]:
+    """The factors that may have new levels, which then have no random effect of their own."""
+    formula = dataset.formula
+    groups = [*formula.groups, *(term.group for term in formula.random)]
+    others = [formula.fixed, *(term.effects for term in formula.random)]
+    needed = {*dataset.recipe.apart, *(each.column for terms in others for each in terms.variables)}
+    return {each.column for group in groups for each in group} - needed

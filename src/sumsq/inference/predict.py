@@ -46,7 +46,8 @@ def prediction_table(
         values[:, new.index] = [mean.estimate, mean.se, *bounds.values()]
         notes += not_estimable(mean.estimate, "row")
     if incomplete := new.height - len(new):
-        fact = f"Missing a predictor, and so empty: {counted(incomplete, 'row')}."
+        beyond = " or beyond what was fitted" if source is model.dataset.source else ""
+        fact = f"Missing a predictor{beyond}, and so empty: {counted(incomplete, 'row')}."
         notes.append(Note("empty", fact))
     if interval == "prediction" and (weights := model.dataset.recipe.weights) and not new.weighted:
         notes.append(f"The new rows have no {weights} column, so each is taken to have weight 1.")
