@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from sumsq.data.frames import reading
+from sumsq.data.joining import joined_for_ids
 from sumsq.data.pandas_frames import DaskSource, PandasSource
 from sumsq.data.source import Source, row_number
 from sumsq.progress import Progress
@@ -34,7 +35,8 @@ def _results(
 ) -> Iterator[T]:
     def pieces() -> Iterator[tuple[Cutter, int]]:
         offset = 0
-        for batch in source.batches(recipe.numbers, [*recipe.factors, *recipe.tags]):
+        batches = source.batches(recipe.numbers, [*recipe.factors, *recipe.tags])
+        for batch in joined_for_ids(batches):
             cutter = Cutter(recipe, source, batch, offset)
             for start in range(0, batch.height, cutter.size):
                 yield cutter, start
