@@ -17,7 +17,6 @@ MODEL = "long.csv 'y ~ g * time'"
         (f"anova {MODEL} --correction gg", "--correction is for repeated measures"),
         (f"explain {MODEL} --format apa", "no APA form"),
         (f"report {MODEL} -o out.pdf", "ends with .html"),
-        ("power --f .2 --df 1 --cells 2 --n 8 --plot a.png --no-points", "--no-points is for a"),
         (f"anova {MODEL} --subject id", "--subject id with --within time"),
         (
             f"anova {MODEL} --method reml",

@@ -28,12 +28,6 @@ class Drawing:
     no_caption: Annotated[
         bool, _figure(None, "Put the caption on standard error, not in the file.")
     ] = False
-    style: Annotated[
-        str | None, _figure("NAME", "For means: points (default), bars, box, violin or ranks.")
-    ] = None
-    error: Annotated[str | None, _figure("NAME", "For means: ci (default), sem or sd.")] = None
-    mark: Annotated[str | None, _figure("NAME", "For means: letters, brackets or stars.")] = None
-    no_points: Annotated[bool, _figure(None, "For means: leave out the observations.")] = False
 
     def __post_init__(self) -> None:
         if self.plot is None:
@@ -46,15 +40,6 @@ class Drawing:
         """The keywords that every `plot` takes."""
         return given(width=self.width, caption=False if self.no_caption else None)
 
-    @property
-    def of_means(self) -> dict[str, Any]:
-        """The keywords that only a figure of means takes."""
-        points = False if self.no_points else None
-        return given(style=self.style, error=self.error, mark=self.mark, points=points)
-
-    def refuse_means(self, reason: str = "is for a figure of means.") -> None:
-        refuse(reason, style=self.style, error=self.error, mark=self.mark, no_points=self.no_points)
-
     def save(self, figure: "CaptionedFigure", inputs: tuple[Path, ...]) -> None:
         """Write the figure in the format of its suffix, but never over one of the `inputs`."""
         write_whole(
@@ -62,3 +47,24 @@ class Drawing:
         )
         if self.no_caption:
             tell(figure.caption)
+
+
+@dataclass(frozen=True)
+class MeansDrawing(Drawing):
+    """For the commands whose figure may be one of means."""
+
+    style: Annotated[
+        str | None, _figure("NAME", "For means: points (default), bars, box, violin or ranks.")
+    ] = None
+    error: Annotated[str | None, _figure("NAME", "For means: ci (default), sem or sd.")] = None
+    mark: Annotated[str | None, _figure("NAME", "For means: letters, brackets or stars.")] = None
+    no_points: Annotated[bool, _figure(None, "For means: leave out the observations.")] = False
+
+    @property
+    def of_means(self) -> dict[str, Any]:
+        """The keywords that only a figure of means takes."""
+        points = False if self.no_points else None
+        return given(style=self.style, error=self.error, mark=self.mark, points=points)
+
+    def refuse_means(self, reason: str) -> None:
+        refuse(reason, style=self.style, error=self.error, mark=self.mark, no_points=self.no_points)

@@ -84,7 +84,6 @@ def anova(
     if not drawing.plot:
         refuse("goes with --plot.", kind=kind)
     if screened:
-        drawing.refuse_means()
         options = _taken("many outcomes", model, formula, source, tests, "vcov")
         options |= given(type=type, pairs=pairs)
         chosen: list[str] | str | File | None = _outcomes(outcomes, source, formula)

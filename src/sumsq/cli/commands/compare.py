@@ -21,7 +21,7 @@ def compare(
 ) -> None:
     """Test nested models against each other.
 
-    Linear models get an F test, and mixed models a likelihood-ratio test.
+    Added fixed terms get an F test, and added random terms a likelihood-ratio test.
 
     \b
     Example:

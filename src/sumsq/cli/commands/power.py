@@ -56,7 +56,6 @@ def power(
         --within week --correlation 0.6
       sumsq power --f 0.25 --df 2 --cells 3 --power 0.8
     """
-    drawing.refuse_means()
     options = given(n=n, power=power, alpha=alpha, f=f, df=df, correction=correction)
     options |= given(sd=_numbers("sd", sd), correlation=_numbers("correlation", correlation))
     options |= given(within=items("within", within))
