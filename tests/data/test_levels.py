@@ -168,3 +168,36 @@ def test_the_fitted_rows_are_recoded_once_for_their_predictions(formula, change,
     fit = sq.fit(formula, data, levels={"x": change})
     for table in (fit.predict(), fit.predict(data)):
         assert table["estimate"][::2] == pytest.approx(want)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["0.125 mg", "0.25 mg", "0.5 mg", "1 mg", "10 mg", "control"],
+        ["0,125 mg", "0,25 mg", "0,5 mg", "2 mg"],
+        ["50 mg", "500 mg", "1,000 mg", "10,000 mg"],
+        ["Day -14", "Day -7", "Day -1.5", "Day -1", "Day 0", "Day 7"],
+        ["T-1", "T-2", "T-10"],
+        ["1.1 Sleep", "1.2 Diet", "1.10 Mood"],
+        ["v1.2.3", "v1.2.10", "v1.10.1"],
+    ],
+)
+def test_numbers_in_labels_sort_by_value(labels):
+    assert fit_of(labels[::-1]).describe()["g"] == labels
+
+
+@pytest.mark.parametrize(
+    ("labels", "scores"),
+    [
+        (["Week 2", "Week 4", "Week 12"], [2, 4, 12]),
+        (["1 day", "2 days", "7 days"], [1, 2, 7]),
+        (["10 mg", "1 mg", "0,5 mg"], [-10, -1, -0.5]),
+        (["arm 5", "arm 1", "arm 2"], [0, 1, 2]),
+        (["6 hours", "12 days", "40 weeks"], [0, 1, 2]),
+    ],
+)
+def test_a_trend_follows_the_numbers_in_declared_labels(labels, scores):
+    data = {"g": labels * 2, "y": [score + error for error in (-1, 1) for score in scores]}
+    linear, quadratic = sq.fit("y ~ g", data, levels={"g": labels}).means("g").trend()["estimate"]
+    assert linear > 0
+    assert quadratic == pytest.approx(0, abs=1e-12)

@@ -38,6 +38,7 @@ def test_tables_of_terms_name_both_fixes(call):
         ([*range(101, 123)] * 2 + [123, 124], True),
         ([*range(1, 11)] * 2 + [11], True),
         ([*range(0, 66, 3)] * 2 + [70], False),
+        ([1000 + at * at for at in range(20)] * 2 + [9999], True),
         ([*range(8)] * 2 + [*range(8, 30)], False),
     ],
 )
@@ -49,6 +50,24 @@ def test_what_looks_like_codes(values, codes):
             fit.anova()
     else:
         assert fit.anova()["df"][0] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        *((name, True) for name in ("ID", "worker id", "MouseNo", "subject", "patient_ID", "firm")),
+        *((name, False) for name in ("lipid", "cost per patient", "school", "id length")),
+    ],
+)
+def test_a_name_may_show_many_uneven_numbers_to_be_ids(name, ids):
+    values = np.random.default_rng(0).integers(3000, size=6000)
+    data = {name: values, "y": np.sin(values)}
+    assert sq.anova(f"y ~ numeric(`{name}`)", data)["df"][0] == 1
+    if ids:
+        with pytest.raises(sq.ModelError, match="its name is that of ids"):
+            sq.anova(f"y ~ `{name}`", data)
+    else:
+        assert sq.anova(f"y ~ `{name}`", data)["df"][0] == 1
 
 
 def test_the_fixes_and_a_function_settle_it():

@@ -53,6 +53,23 @@ def test_a_frame_of_an_array_is_not_taken_for_a_sheet():
     assert_same(sq.anova_many("~ group", samples, outcomes=frame), want, skip=["outcome"])
 
 
+@pytest.mark.parametrize(
+    ("header", "starts", "names"),
+    [
+        (",c1,c2,t1,t2", ["672", "673", "674"], ["672", "673", "674"]),
+        (",gene,c1,c2,t1,t2", ["1,p", "2,q", "9,r"], ["p", "q", "r"]),
+        (",Control,,Treated,\ngene,c1,c2,t1,t2", ["p", "q", "r"], ["p", "q", "r"]),
+    ],
+)
+def test_a_sheet_keeps_its_ids_under_any_header(tmp_path, header, starts, names):
+    samples = {"sample": ["c1", "c2", "t1", "t2"], "group": list("cctt")}
+    rows = [",".join([a, *map(str, b)]) for a, b in zip(starts, VALUES[:4, :3].T, strict=True)]
+    (path := tmp_path / "sheet.csv").write_text("\n".join([header, *rows]))
+    table = sq.anova_many("~ group", samples, outcomes=path)
+    assert table["outcome"] == names
+    assert_same(table, sq.anova_many("~ group", samples, outcomes=VALUES[:4, :3]), skip=["outcome"])
+
+
 def test_the_response_may_use_other_columns():
     total = np.linspace(1, 3, 12)
     got = sq.anova_many("log(. / total + 1) ~ group", WIDE.with_columns(total=total))

@@ -50,7 +50,7 @@ class Drawing:
 
 
 @dataclass(frozen=True)
-class MeansDrawing(Drawing):
+class DrawingOfMeans(Drawing):
     """For the commands whose figure may be one of means."""
 
     style: Annotated[

@@ -11,10 +11,13 @@ from sumsq.arrays import Floats
 from sumsq.data.frames import FrameSource
 from sumsq.data.loaded import load_beside
 from sumsq.data.names import folded
+from sumsq.data.numbers import is_number
 from sumsq.data.sources import Data, as_file, in_memory
 from sumsq.errors import DataError
 from sumsq.notes import Note, Option
 from sumsq.words import counted, label, listing, quoted
+
+_UNNAMED = "column_1"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,9 @@ def by_sample(data: Data, outcomes: Any) -> Sheet | None:
     """`outcomes` as such a sheet, or None if it is a frame whose columns are not the samples."""
     samples, from_file = in_memory(data, ()), as_file(outcomes) is not None
     candidates = _identifiers(data, samples)
-    sheet = in_memory(outcomes, []) if from_file else None
+    # These show which row is the header. Numbers would also match a row of measurements.
+    named = [each for ids in candidates.values() for each in ids if not is_number(each)]
+    sheet = in_memory(outcomes, [*named, _UNNAMED]) if from_file else None
     columns = list(sheet.names) if sheet else list(map(str, outcomes.columns))
     headers = {folded(name): name for name in columns} | {name: name for name in columns}
 
@@ -106,6 +111,8 @@ def _names(outcomes: Any, sheet: FrameSource, others: Sequence[str]) -> tuple[li
         return list(map(label, outcomes.index)), ", named by the index"
     text = [name for name in others if not sheet.is_numeric(name)]
     first = [name for name in others if name == sheet.names[0]]
+    if first == [_UNNAMED] and text and sheet.frame.get_column(_UNNAMED).is_sorted():
+        first = []  # They are row numbers.
     values: list[object] = [None] * sheet.frame.height
     if column := (first or text)[:1]:
         values = sheet.frame.get_column(column[0]).to_list()

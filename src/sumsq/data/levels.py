@@ -13,13 +13,13 @@ import polars as pl
 from sumsq.arrays import Floats, Ints
 from sumsq.data.dates import parse_dates, seconds_of
 from sumsq.data.labels import locate
+from sumsq.data.numbered import amounts, natural_keys
 from sumsq.errors import OptionError
 from sumsq.words import label, listing, quoted
 
 Level = Any
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_DIGITS = re.compile(r"[0-9]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +71,7 @@ class Factor:
             return np.arange(len(self))
         text = self.typed
         keys: Sequence[Any] = (
-            _parsed(text)
-            or seconds_of(text)
-            or parse_dates(text, self.name)
-            or list(map(_natural, text))
+            _parsed(text) or seconds_of(text) or parse_dates(text, self.name) or natural_keys(text)
         )
         return np.array(sorted(range(len(text)), key=keys.__getitem__))
 
@@ -162,6 +159,7 @@ class Factor:
         """Where the levels lie on a scale: their numbers or dates, or else their declared order.
 
         Named numbers keep their spacing, unless it is even: those may be codes in any order.
+        So do the numbers in declared labels such as `Week 2`, if they run one way.
         """
         text = list(map(label, self.levels))
         numbers = _parsed(text) or seconds_of(text)
@@ -176,7 +174,11 @@ class Factor:
             self.levels if dated else None if self.declared else parse_dates(text, self.name)
         ):
             return np.array([(date - dates[0]).total_seconds() for date in dates])
-        return np.arange(len(self), dtype=float) if self.declared else None
+        if not self.declared:
+            return None
+        if (numbers := amounts(text)) and abs(np.sign(np.diff(numbers)).sum()) == len(self) - 1:
+            return np.array(numbers) if numbers[0] < numbers[-1] else -np.array(numbers)
+        return np.arange(len(self), dtype=float)
 
 
 def cell_name(factors: Iterable[Factor], codes: Iterable[int]) -> str:
@@ -221,7 +223,3 @@ def _numbers_if_exact(text: list[str]) -> list[Level]:
     ):
         return text
     return list(map(int, numbers)) if all(map(float.is_integer, numbers)) else list(numbers)
-
-
-def _natural(text: str) -> str:
-    return _DIGITS.sub(lambda digits: digits[0].zfill(24), text.casefold())

@@ -1,5 +1,6 @@
 """Matching a name that the user typed to a column."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -7,14 +8,22 @@ from fnmatch import fnmatchcase
 from sumsq.errors import DataError, suggest
 from sumsq.words import listing, quoted
 
+_NUMBER_WORDS = ("no", "nr", "num", "number", "code")
+
 
 def folded(name: str) -> str:
-    """`name` without the differences that matching overlooks: case and surrounding spaces."""
-    return name.strip().casefold()
+    """`name` without the differences that matching overlooks: case, and the kind of spacing."""
+    return " ".join(name.split()).casefold()
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a name such as `SubjectNo` or `mouse_id`, but for those that mean a number."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    return [each for each in re.findall(r"[^\W\d_]+", parted) if each not in _NUMBER_WORDS]
 
 
 def find_column(name: str, columns: Sequence[str]) -> str:
-    """The column called `name`, or else the one that differs only in case or outer spaces."""
+    """The column called `name`, or else the one that differs only in case or spacing."""
     copies = columns.count(name)
     if copies == 1:
         return name

@@ -11,6 +11,7 @@ from itertools import islice
 import polars as pl
 
 from sumsq.arrays import Floats
+from sumsq.data.numbered import amounts
 from sumsq.errors import DataError
 from sumsq.notes import Option
 from sumsq.words import quoted
@@ -219,11 +220,12 @@ def _stray(name: str, where: str, value: str, decimal: str, among_numbers: bool)
             "with one decimal mark, or give ",
             *(Option("decimal", _OTHER_MARK[decimal]), "."),
         )
-    if not among_numbers and not any(map(str.isdigit, value)):
+    if not among_numbers and (value[0].isalpha() or not any(map(str.isdigit, value))):
+        (score,) = amounts([value]) or [1.0]
         return DataError(
             f"{finding}, which is not a number. If these are ordered answers, give each a score, "
             "as in ",
-            Option("levels", {name: {value: 1}}),
+            Option("levels", {name: {value: int(score) if score.is_integer() else score}}),
             ". If this one marks a missing value, read the file with ",
             *(Option("missing", [value]), f". {_ONLY_NUMBERS}"),
         )

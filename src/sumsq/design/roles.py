@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from sumsq.arrays import Bools, Floats, Ints
+from sumsq.data.names import words_of
 from sumsq.data.numbers import looks_numeric
 from sumsq.design.two_level import likely_runs
 from sumsq.design.working import Design
@@ -18,44 +19,59 @@ from sumsq.summary.ledger import FEW_VALUES
 from sumsq.summary.revisit import Rows, first_where
 from sumsq.words import label, listing, quoted
 
+# Words such as school, family and litter are left out, since they also name years and sizes.
+_ID_WORDS = (
+    "subject subj participant patient person respondent pupil worker firm animal mouse rat donor "
+    "block batch plate cage"
+)
+
 
 def refuse_codes(design: Design, type: int) -> None:
     """Refuse a bare numeric predictor that looks like group codes, if that changes the table."""
-    for at, values, counts in _coded(design):
-        if len(values) == 2 and _same_either_way(design, at, type, counts[0] == counts[1]):
+    for at, sign, pair in _coded(design):
+        if pair and _same_either_way(design, at, type, pair[0] == pair[1]):
             continue
         variable = design.variables[at]
         name = spelled(variable.label)
         raise ModelError(
-            f"{quoted(variable.label)} is numeric, but its {len(values)} values "
-            f"({listing(map(label, values.tolist()))}) look like group codes, and the table "
-            f"depends on which it is. Write factor({name}) to compare the groups, or "
-            f"numeric({name}) to fit one slope."
+            f"{quoted(variable.label)} is numeric, but {sign}, and the table depends on which it "
+            f"is. Write factor({name}) to compare the groups, or numeric({name}) to fit one slope."
         )
 
 
 def code_notes(design: Design, held: Collection[str]) -> Iterator[Note]:
     """Cautions for means that are adjusted for one slope in any `held` column of group codes."""
-    for at, values, _ in _coded(design):
+    for at, sign, pair in _coded(design):
         variable = design.variables[at]
-        if len(values) > 2 and variable.column in held:
-            name = spelled(variable.label)
+        if not pair and variable.column in held:
+            name, title = spelled(variable.label), design.dataset.labels(variable.label)
             yield Note(
                 "grid",
-                f"{design.dataset.labels(variable.label)} was fitted as one slope, although its "
-                f"{len(values)} values look like group codes.",
+                f"{title} was fitted as one slope, although {sign}.",
                 (f"Write factor({name}) if they are groups, or numeric({name}) if not.",),
                 severity="caution",
             )
 
 
-def _coded(design: Design) -> Iterator[tuple[int, Floats, Ints]]:
-    """Each bare numeric predictor that looks like codes: its position, values and their counts."""
+def _coded(design: Design) -> Iterator[tuple[int, str, list[int]]]:
+    """Each bare numeric predictor that looks like codes, why, and its counts if it has two."""
     centred = cache(partial(_with_centre_points, design))
+    tallies = design.dataset.summary.ledger.tallies
     for at, variable in enumerate(design.variables):
-        tally = design.dataset.summary.ledger.tallies.get(variable.column or "")
+        if (column := variable.column) is None or column not in tallies:
+            continue
+        tally = tallies[column]
         if tally and _like_codes(*tally) and not (len(tally[0]) == 3 and at in centred()):
-            yield at, *tally
+            values, counts = (each.tolist() for each in tally)
+            sign = f"its {len(values)} values ({listing(map(label, values))}) look like group codes"
+            yield at, sign, counts if len(counts) == 2 else []
+        elif _names_ids(column) and not (tally and len(tally[0]) < 3):
+            yield at, "its name is that of ids", []
+
+
+def _names_ids(column: str) -> bool:
+    words = words_of(column)
+    return words[-1:] == ["id"] or (len(words) == 1 and words[0] in _ID_WORDS.split())
 
 
 def _with_centre_points(design: Design) -> Collection[int]:
@@ -71,9 +87,10 @@ def _like_codes(values: Floats, counts: Ints) -> bool:
         return True
     if counts.min() > 1 and (len(values) <= FEW_VALUES or counts.min() == counts.max()):
         return True
-    # Subjects are numbered in turn, and most of them have every row, though some drop out.
-    mostly_complete = counts.max() > 1 and np.median(counts) == counts.max()
-    return bool(mostly_complete and np.median(np.diff(values)) == 1)
+    # Most subjects have every row, though some drop out. Even steps above 1 are a series of doses.
+    steps, mostly_complete = np.diff(values), 1 < counts.max() == np.median(counts)
+    series = (step := np.median(steps)) > 1 and 2 * np.count_nonzero(steps == step) > len(steps)
+    return bool(mostly_complete and not series)
 
 
 def _same_either_way(design: Design, at: int, type: int, balanced: bool) -> bool:

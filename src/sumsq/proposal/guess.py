@@ -1,9 +1,9 @@
 """Roles to start from: guessed from the columns, or read from a formula."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from sumsq.data.names import words_of
 from sumsq.formula.terms import Formula
 from sumsq.proposal.roles import StudyRoles
 from sumsq.summary.ledger import FEW_VALUES
@@ -15,7 +15,6 @@ _UNIT_WORDS = "id subject subj participant patient person child pupil animal mou
 _BLOCK_WORDS = "block batch plate litter cage"
 # These number the rows of a unit, if there are units. Otherwise they are a field trial's blocks.
 _REPLICATE_WORDS = "rep replicate replication well"
-_NUMBER_WORDS = ("no", "nr", "num", "number", "code")
 _MOST_GUESSED = 4
 _FEW_CODES = 6
 
@@ -112,8 +111,7 @@ def _repeats(column: ColumnSummary, rows: int) -> bool:
 
 
 def _is_called(column: ColumnSummary, words: str) -> bool:
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column["column"]).casefold()
-    named = [each for each in re.findall(r"[a-z]+", parted) if each not in _NUMBER_WORDS]
+    named = words_of(column["column"])
     return bool(named) and named[-1] in words.split()
 
 

@@ -247,3 +247,28 @@ def test_the_last_column_and_the_rows_that_are_read(name, write):
 def test_doses_written_once_are_refused_as_a_slope(write):
     with pytest.raises(sq.DataError, match=r"fill=\['dose'\]"):
         sq.fit("y ~ dose", write("dose,y\n0,1\n,2\n10,4\n,6\n20,7\n,9\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        (",Day,,\nMouse,0,7,14\n1,9,8,7\n2,5,6,7\n3,4,4,5\n", ["Mouse", "0", "7"], 3),
+        (",Day,,\nArm,0,.5,1\na,9,8,7\na,5,6,7\nb,4,4,5\nb,3,4,1\n", ["Arm", "0", ".5"], 4),
+        ("Day,Day,Day\n0,7,14\n9.1,8,7\n5,6.5,7\n4,4,5.2\n", ["Day_0", "Day_7", "Day_14"], 3),
+        ("y,y,y\n2,7,14\n9,8,7\n5,6,7\n4,4,5\n", ["y_1", "y_2", "y_3"], 4),
+        ("y,y,y\n100,100,100\n9.1,8,7\n5,6.5,7\n4,4,5.2\n", ["y_1", "y_2", "y_3"], 4),
+        (",y,,\nm1,1,2,3\nm2,9,8,7\nm3,5,6,7\nm4,4,4,5\n", ["column_1", "y_1", "y_2"], 4),
+    ],
+)
+def test_rising_numbers_under_one_name_may_be_names(write, text, names, rows):
+    frame = sq.read(write(text))
+    assert (frame.columns[:3], frame.height) == (names, rows)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "other", "kept"),
+    [("0 6 24 48", "1", True), ("1 2 3 7", "1", False), ("3 8 24 48", "a", False)],
+)
+def test_unnamed_times_are_not_row_numbers(write, numbers, other, kept):
+    text = ",x,y\n" + "".join(f"{each},{other},{each}.5\n" for each in numbers.split())
+    assert ("column_1" in sq.read(write(text)).columns) == kept

@@ -209,3 +209,14 @@ def test_columns(write):
         ("none", "empty", 3, 0, ""),
     ]
     assert sq.columns(REFERENCE / "trial.sas7bdat")["label"] == ["Region", "Weight (g)"]
+
+
+def test_keep_makes_na_a_label(write):
+    path = write("g,y\nNA,1\nNA,2\nEU,7\nEU,NA\nEU,4\n,3\n")
+    assert sq.fit("y ~ g", sq.read(path, keep="NA")).describe()["mean"] == [5.5, 1.5]
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "  ", "\u202f"])
+def test_any_space_in_a_name_matches(write, space):
+    path = write(f"g,Weight{space}(g)\na,1\na,2\nb,3\nb,5\n")
+    assert sq.fit("`Weight (g)` ~ g", path).describe()["mean"] == [1.5, 4]

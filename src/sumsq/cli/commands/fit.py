@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args
 
 from sumsq import Effects, Fit, Table
 from sumsq.cli.declaring import option
-from sumsq.cli.drawing import MeansDrawing
+from sumsq.cli.drawing import DrawingOfMeans
 from sumsq.cli.front import SHOWN
 from sumsq.cli.inputs import Input
 from sumsq.cli.model import (
@@ -48,7 +48,7 @@ def fit(
     formula: FormulaArgument,
     model: ModelOptions,
     destination: Output,
-    drawing: MeansDrawing,
+    drawing: DrawingOfMeans,
     show: Annotated[list[str] | None, option("LIST", f"Any of {', '.join(_SHOWN)}.")] = None,
     test: Annotated[
         list[str] | None, option("EQUATION", "Test 'a = b'. Repeat it for a joint test.")

@@ -8,7 +8,7 @@ from sumsq import Means, Table
 from sumsq.api.drawable import Contrasts
 from sumsq.api.fit import Fit
 from sumsq.cli.declaring import argument, option
-from sumsq.cli.drawing import MeansDrawing
+from sumsq.cli.drawing import DrawingOfMeans
 from sumsq.cli.inputs import Input
 from sumsq.cli.model import FormulaArgument, LevelOption, ModelOptions
 from sumsq.cli.output import Output
@@ -127,7 +127,7 @@ def means(
     comparisons: Comparisons,
     model: ModelOptions,
     destination: Output,
-    drawing: MeansDrawing,
+    drawing: DrawingOfMeans,
     factors: Annotated[
         list[str] | None, argument("FACTOR", "Default: the model's only factor.")
     ] = None,
@@ -199,7 +199,7 @@ def means(
     destination.write(tables or [estimates], source.paths)
 
 
-def _figure(estimates: Means, tables: list[Table], drawing: MeansDrawing) -> "CaptionedFigure":
+def _figure(estimates: Means, tables: list[Table], drawing: DrawingOfMeans) -> "CaptionedFigure":
     """A forest plot of the first comparison, or else the means with marks from the tables."""
     if tables and isinstance(tables[0], Contrasts) and not drawing.of_means:
         return tables[0].plot(**drawing.look)

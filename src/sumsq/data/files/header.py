@@ -4,18 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 
 from sumsq.data.files.file import File
 from sumsq.data.files.grid import CellGrid
 from sumsq.data.names import count_found
-from sumsq.data.numbers import is_missing, is_number
+from sumsq.data.numbers import is_missing, is_number, loose_numbers
 from sumsq.errors import DataError, OptionError
 from sumsq.notes import Option
 
 SEARCHED_ROWS = 200
 # Survey tools write up to three rows of description, and the rows after show what values are like.
 _MOST_DESCRIPTIONS, _SHOWING_ROWS = 3, 30
+# Fewer numbers than this rise too often by chance.
+_LEAST_RISING = 3
 
 _SUBHEAD = re.compile(r"(?:[A-Z]+:)?(?:Y|rep(?:licate)?\.? ?)?([0-9]+)", re.IGNORECASE)
 _BRACKETED = re.compile(r"-*|\(.*[^\d.].*\)|\[.*[^\d.].*\]")
@@ -26,7 +28,8 @@ class Header:
     """The column names, and their rows as `typed` from row `top` of a grid, in line `number`.
 
     The observations start at row `end`, after the rows that are `described`. They have `usual`
-    fields, which may pass the names by empty ones.
+    fields, which may pass the names by empty ones. `titles` are the cells above the names, and the
+    table was `chosen` if the user gave its range. A second row of names may be `of_numbers`.
     """
 
     names: list[str]
@@ -34,8 +37,11 @@ class Header:
     top: int
     end: int
     described: Sequence[int] = ()
+    of_numbers: bool = False
     number: int = 0
     usual: int = 0
+    titles: frozenset[str] = frozenset()
+    chosen: bool = False
 
     @property
     def width(self) -> int:
@@ -107,7 +113,8 @@ def _two_rows(rows: CellGrid, top: int, wanted: Sequence[str]) -> Iterator[Heade
         whole = all(cell.isdigit() for cell in rows.row(top + 2) if is_number(cell))
         run = alike and len(set(wide[0])) == len(wide[0]) and (len(wide[0]) > 2 or not whole)
         beside = [below for _, below in pairs if below][sum(map(len, wide)) :]
-        if not (subheads or run) or (beside and (len(wide) < 2 or whole)):
+        rising = len(wide) == 1 and _rising_names(rows, top + 1, wide[0])
+        if not rising and (not (subheads or run) or (beside and (len(wide) < 2 or whole))):
             return
     elif not _words_over_numbers(rows, top + 1) or (len(spans) < 2 and not subheads):
         return
@@ -121,7 +128,29 @@ def _two_rows(rows: CellGrid, top: int, wanted: Sequence[str]) -> Iterator[Heade
         ways = [both] if count_found(wanted, both) > count_found(wanted, upper) else []
     typed = [cells for cells in (first, second) if not any(map(is_number, cells))]
     for names in ways:
-        yield Header(names, typed or [upper], top, top + 2, [top + 1] if numeric else [])
+        yield Header(names, typed or [upper], top, top + 2, of_numbers=numeric)
+
+
+def _rising_names(rows: CellGrid, index: int, cells: Sequence[str]) -> bool:
+    """Whether a row's `cells`, under one label, are times or doses that name their columns.
+
+    They rise, and the row is unlike those below: by whole numbers, or by a word that has no name
+    above it, over numbers or over labels that recur.
+    """
+    if len(cells) < _LEAST_RISING or not all(map(is_number, cells)):
+        return False
+    if not all(a < b for a, b in pairwise(loose_numbers(list(cells)))):
+        return False
+    row, below = rows.row(index), rows[index + 1 : index + _SHOWING_ROWS]
+    for above, cell, column in zip(rows.row(index - 1), row, below.cells.T.tolist(), strict=False):
+        if above:
+            break
+        recur = all(column.count(each) > 1 for each in column)
+        unlike = all(map(is_number, column)) or (recur and cell not in column and all(column))
+        if cell and not is_number(cell) and unlike:
+            return True
+    decimals = (any(is_number(c) and not c.lstrip("-").isdigit() for c in r) for r in below.cells)
+    return all(cell.lstrip("-").isdigit() for cell in cells) and all(decimals)
 
 
 def _words_over_numbers(rows: CellGrid, index: int) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import pairwise
 from statistics import mode
 
 import numpy as np
@@ -13,9 +13,10 @@ from sumsq.data.about import About
 from sumsq.data.files.file import File
 from sumsq.data.files.grid import CellGrid
 from sumsq.data.files.header import Header, find_header
+from sumsq.data.files.several_tables import refuse_lower_tables, refuse_side_tables
 from sumsq.data.files.summaries import without_footnotes, without_summaries
-from sumsq.data.files.typed import SAMPLE_ROWS, TypedSource
-from sumsq.data.names import count_found, find_column, folded
+from sumsq.data.files.typed import TypedSource
+from sumsq.data.names import find_column
 from sumsq.data.numbers import Place, mostly_numbers
 from sumsq.errors import DataError
 from sumsq.notes import Note, Option, Part
@@ -45,13 +46,17 @@ def lay_out(
         regular = rows.cells[rows.widths == usual]
         if any(regular[:, usual - 1]) and len(set(regular[:, 0])) == len(regular):
             header = replace(header, names=["", *header.names])
-    header = replace(header, usual=max(usual, header.width))
+    titles = frozenset(grid.cells[: header.top].ravel())
+    header = replace(header, usual=max(usual, header.width), titles=titles, chosen=bool(file.range))
     rows = observations(rows, header, rows, line, ending=whole)
+    if header.of_numbers:
+        where = line(grid.first[header.top + 1])
+        about.notes[where] = Note("reading", f"Took the numbers in {where} as part of the header.")
     if skipped := listing(line(grid.first[at]) for at in header.described):
         fact = f"Skipped the descriptions of the columns in {skipped}."
         about.notes[skipped] = Note("reading", fact)
     if not file.range and not all(header.names):
-        _refuse_side_tables(header, rows, wanted, file)
+        refuse_side_tables(header, rows, wanted, file)
     rows = without_summaries(rows, about, line) if whole else rows
     table = TypedSource(file, header, rows, line, separator, from_file=True, about=about)
     headings = _headings(table, wanted)
@@ -85,10 +90,14 @@ def observations(
     A row of another length than usual has its values in the wrong columns, and is an error.
     """
     width, usual = header.width, header.usual
+    repeats = np.zeros(len(rows), bool)
     for cells in header.typed:
         same = rows.cells[:, 0] == cells[0]
         same[same] = (rows.cells[same, : len(cells)] == np.array(cells, object)).all(axis=1)
-        rows = rows.only(~same)
+        repeats |= same
+    if width > 1 and not header.chosen:
+        refuse_lower_tables(header, rows, repeats, line)
+    rows = rows.only(~repeats)
     rows = without_footnotes(rows, sample, width) if ending else rows
     fits = (rows.widths == usual) & ~rows.cells[:, len(header.names) :].astype(bool).any(axis=1)
     if fits.all():
@@ -149,47 +158,21 @@ def _headings(table: TypedSource, wanted: Sequence[str]) -> dict[int, str]:
                 fact = f"The numbers under {where} have no name, and are the column {quoted(own)}."
                 table.about.notes[own] = Note("reading", fact)
     first, distinct = min(headings), len(set(headings.values())) == len(headings)
-    if not names[first] and distinct and headings[first] not in wanted:
-        # R and pandas write row numbers under no name.
-        cells = sample.column(first)
-        counting = all(cell.isascii() and cell.isdigit() and len(cell) < 19 for cell in cells)
-        if counting and all(int(above) < int(cell) for above, cell in pairwise(cells)):
-            del headings[first]
+    unnamed = not names[first] and distinct and headings[first] not in wanted
+    if unnamed and _numbers_rows(table, first, list(headings)):
+        del headings[first]
     return headings
 
 
-def _refuse_side_tables(header: Header, rows: CellGrid, wanted: Sequence[str], file: File) -> None:
-    """Blank columns part tables that repeat a name, or have labels and differ in length."""
-    names, used = header.names, rows.filled.sum(axis=0)
-    parts = groupby(range(len(names)), lambda at: bool(names[at] or used[at]))
-    runs = [list(run) for _, run in parts]
-    tables = [run for run in runs if any(names[at] for at in run) and used[run].any()]
-    if len(tables) < 2:
-        return
-    ends = {run[0]: rows.first[rows.filled[:, run].any(axis=1)][-1] for run in tables}
-    numeric = [mostly_numbers(cells[cells != ""][:SAMPLE_ROWS].tolist()) for cells in rows.cells.T]
-    labelled = [run for run in tables if run[1:] and not all(numeric[at] for at in run)]
-    repeated = _shared(names, tables)
-    # Under two header rows, only the lower shows that tables of labelled rows are alike.
-    alike = _shared(header.typed[-1], labelled)
-    found = max(count_found(wanted, names[run[0] : run[-1] + 1]) for run in tables)
-    parted = len({ends[run[0]] for run in labelled}) > 1 and found < count_found(wanted, names)
-    if (count_found(wanted, repeated) or parted) if wanted else (repeated or alike):
-        top = header.number + (len(header.typed) > 1 and bool(alike))
-        *ranges, whole = (
-            f"{rows.address(top, first)}:{rows.address(end, last)}"
-            for first, last, end in [
-                *((run[0], run[-1], ends[run[0]]) for run in tables),
-                (tables[0][0], tables[-1][-1], rows.first[-1]),
-            ]
-        )
-        raise DataError(
-            f"{file.name} has {len(tables)} tables side by side. Choose one: ",
-            *(part for each in ranges for part in (Option("range", each), ", ")),
-            *("or ", Option("range", whole), " if they are one table."),
-        )
+def _numbers_rows(table: TypedSource, at: int, columns: Sequence[int]) -> bool:
+    """Whether a column has the row numbers that R and pandas write, with gaps after a filter.
 
-
-def _shared(names: Sequence[str], tables: Sequence[Sequence[int]]) -> list[str]:
-    copies = Counter(n for run in tables for n in set(map(folded, names[run[0] : run[-1] + 1])))
-    return [name for name, count in copies.items() if name and count > 1]
+    Beside nothing but measurements, numbers that are mostly gaps are times, doses or ids.
+    """
+    cells = table.sample.column(at)
+    if not all(cell.isascii() and cell.isdigit() and len(cell) < 19 for cell in cells):
+        return False
+    if ((steps := np.diff(list(map(int, cells)))) <= 0).any():
+        return False
+    labelled = (not mostly_numbers(table.values(each)) for each in columns if table.values(each))
+    return bool(2 * np.count_nonzero(steps == 1) >= len(steps)) or any(labelled)

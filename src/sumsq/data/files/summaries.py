@@ -15,9 +15,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from sumsq.arrays import Floats
+from sumsq.arrays import Bools, Floats
 from sumsq.data.about import About
 from sumsq.data.files.grid import CellGrid
+from sumsq.data.files.results import LABEL_COLUMNS, LAST_ROWS, named_results, under_summaries
 from sumsq.data.numbers import Place, is_number, loose_numbers, plain
 from sumsq.notes import Note, Option
 from sumsq.words import counted, listing, quoted
@@ -28,7 +29,7 @@ _WORD = re.compile(
     r"|standard (deviation|error)|итого|合计|合計)(?!\w)|^(n|se|count|min|max|m..imum|%?cv.?%?)\W*$"
 )
 _FOOTNOTE = re.compile(r"[#*†]|\w+( \w+)?:( |$)|(\S+ ){3}")
-_LABEL_COLUMNS, _NUMBER_COLUMNS, _LAST_ROWS = 8, 12, 8
+_NUMBER_COLUMNS = 12
 
 # The largest chance that observations would match as well as the rows that are left out.
 # `checks/summary_rows.py` shows how often this and the allowances below misjudge a row.
@@ -50,6 +51,7 @@ _LARGEST = 1e150
 # After so many rows of a kind that are no summaries, the rest are not tried until the last rows.
 _MOST_FAILURES = 3
 _NUMERALS = b"0123456789.,-e"
+_KEEP = ("If one is an observation, name a value of it in ", Option("keep"), ".")
 
 
 def without_footnotes(rows: CellGrid, first: CellGrid, width: int) -> CellGrid:
@@ -70,9 +72,11 @@ def may_end_in_summaries(first: CellGrid, last: CellGrid) -> bool:
 
     Subtotals may start anywhere, but the last group has its own at the end.
     """
-    words, odd, labelled = _signs(last[-_LAST_ROWS:], first)
+    words, odd, labelled = _signs(last[-LAST_ROWS:], first)
     first_odd, last_odd = min(odd, default=0) < 0, max(odd, default=-1) >= 0
-    if max(words, default=-1) >= 0 or last.gaps[-_LAST_ROWS:].any() or (last_odd and not first_odd):
+    if max(words, default=-1) >= 0 or last.gaps[-LAST_ROWS:].any() or (last_odd and not first_odd):
+        return True
+    if named_results(last, first).any():
         return True
     if not last or (labelled and not last_odd):
         return False
@@ -92,14 +96,43 @@ def without_summaries(
     first: CellGrid | None = None,
     before: Callable[[int], Floats] = lambda _: np.zeros(0),
 ) -> CellGrid:
-    """`rows` without summaries, which get a note.
+    """`rows` without summaries, or the results worked out from them. Both get a note.
 
     If they are only the last of a table, `first` is its first rows, and `before` gives a column's
     numbers above them.
     """
-    words, odd, labelled = _signs(rows, first := first or rows[:0])
+    first = first or rows[:0]
+    named = np.flatnonzero(named_results(rows, first)).tolist()
+    results = [rows.first[at] for at in named if not about.vouched(*rows.row(at))]
+    rows = rows.only(~np.isin(rows.first, results))
+    dropped = _summary_rows(rows, about, place, first, before)
+    for at, sure in list(under_summaries(rows, first, dropped)):
+        if about.vouched(*rows.row(at)):
+            continue
+        if sure:
+            results.append(rows.first[at])
+            dropped[at] = True
+        else:
+            _caution(about, place(rows.first[at]), "", "although it follows a summary")
+    if where := listing(map(place, sorted(results))):
+        fact = f"Left out {counted(len(results), 'row')} of results under the table: {where}."
+        about.notes[where] = Note("rows", fact, _KEEP)
+    return rows.only(~dropped)
+
+
+def _caution(about: About, where: str, word: str | None, reason: str) -> None:
+    row = f"The row {quoted(word) + ' ' if word else ''}in {where}"
+    remedy = ("If it is not one, delete it or leave it out of ", Option("range"), ".")
+    fact = f"{row} is taken as an observation, {reason}."
+    about.notes[where] = Note("rows", fact, remedy, "caution")
+
+
+def _summary_rows(
+    rows: CellGrid, about: About, place: Place, first: CellGrid, before: Callable[[int], Floats]
+) -> Bools:
+    words, odd, labelled = _signs(rows, first)
     words = {at: word for at, word in words.items() if at >= 0}
-    gaps, last = set(np.flatnonzero(rows.gaps).tolist()), range(len(rows))[-_LAST_ROWS:]
+    gaps, last = set(np.flatnonzero(rows.gaps).tolist()), range(len(rows))[-LAST_ROWS:]
     marked = {at for at in (*words, *odd, *gaps) if at >= 0}
     # Among labelled rows a summary has a sign.
     unmarked = () if labelled else last
@@ -113,7 +146,7 @@ def without_summaries(
             earlier, own = numbers(column)
             return np.concatenate([earlier[: 0 if top else None], own[kept]])
 
-        for at in range(start, min(start + _LAST_ROWS, len(rows))):
+        for at in range(start, min(start + LAST_ROWS, len(rows))):
             if at in marked and start not in marked:
                 break
             if start in marked and at not in marked and at not in unmarked:
@@ -157,24 +190,18 @@ def without_summaries(
                 close.add(at)
     if where := listing(map(place, rows.first[dropped])):
         fact = f"Left out {counted(dropped.sum(), 'summary row')}, of the rows above: {where}."
-        remedy = ("If one is an observation, name a value of it in ", Option("keep"), ".")
-        about.notes[where] = Note("rows", fact, remedy)
+        about.notes[where] = Note("rows", fact, _KEEP)
     for at in (at for at in last if at in marked and not dropped[at]):
         if word := words.get(at):
             # In a long file it may be a subtotal, of rows that have gone by.
             unseen = len(first) and word not in first.cells
-            doubtful = (at in odd | gaps | close or unseen) and len(words) <= _LAST_ROWS
+            doubtful = (at in odd | gaps | close or unseen) and len(words) <= LAST_ROWS
         else:
             doubtful = at in blocks and all(taken[at:]) and (at in gaps or "" in rows.row(at))
         if doubtful and not about.vouched(*rows.row(at)):
-            where = place(rows.first[at])
-            fact = (
-                f"The row {quoted(word) + ' ' if word else ''}in {where} is taken as an "
-                "observation, since its numbers do not prove it a summary."
-            )
-            remedy = ("If it is one, delete it or leave it out of ", Option("range"), ".")
-            about.notes[where] = Note("rows", fact, remedy, "caution")
-    return rows.only(~dropped)
+            reason = "since its numbers do not prove it a summary"
+            _caution(about, place(rows.first[at]), word, reason)
+    return dropped
 
 
 def _signs(rows: CellGrid, first: CellGrid) -> tuple[dict[int, str], set[int], bool]:
@@ -183,7 +210,7 @@ def _signs(rows: CellGrid, first: CellGrid) -> tuple[dict[int, str], set[int], b
     The table's `first` rows come before these, and have negative positions.
     """
     words, odd, labelled = {}, set(), False
-    for column in range(min(_LABEL_COLUMNS, rows.cells.shape[1], first.cells.shape[1])):
+    for column in range(min(LABEL_COLUMNS, rows.cells.shape[1], first.cells.shape[1])):
         cells = first.column(column) + rows.column(column)
         joined = "".join(cells).encode()
         ids = not column and joined.isdigit() and not all(cells)

@@ -75,6 +75,11 @@ class TypedSource(Source):
     def names(self) -> Sequence[str]:
         return tuple(self.positions)
 
+    @property
+    def missing_labels(self) -> frozenset[str]:
+        """Those that the user has not vouched for, as for North America."""
+        return written.MISSING_LABELS.difference(filter(None, self.file.keep))
+
     @cached_property
     def sample(self) -> CellGrid:
         return self.rows[:SAMPLE_ROWS]
@@ -115,7 +120,7 @@ class TypedSource(Source):
             for chunk in filter(lambda chunk: len(chunk.lines), part._chunks(dtypes)):
                 values = {name: readers[name].numbers(chunk) for name in numbers}
                 text = {name: readers[name].labels(chunk) for name in labels}
-                yield Batch(values, text, len(chunk.lines), missing=written.MISSING_LABELS)
+                yield Batch(values, text, len(chunk.lines), missing=self.missing_labels)
 
     def whole(self) -> pl.DataFrame:
         def joined(batches: Iterator[Batch], names: Sequence[str]) -> dict[str, pl.Series]:
@@ -124,7 +129,7 @@ class TypedSource(Source):
             return {name: pl.concat([part[name] for part in parts] or empty) for name in names}
 
         text = joined(self.read([], self.names), self.names)
-        text = {name: written.trimmed(each, written.MISSING_LABELS) for name, each in text.items()}
+        text = {name: written.trimmed(each, self.missing_labels) for name, each in text.items()}
         numeric = [name for name in text if _is_numbers(text[name].drop_nulls())]
         values = joined(self.read(numeric, []), numeric)
         return pl.DataFrame(text | {name: _exact(text[name], values[name]) for name in numeric})

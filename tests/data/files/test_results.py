@@ -1,0 +1,93 @@
+"""Results under a table are no observations, and a second table is no part of the first."""
+
+import pytest
+from scipy.stats import f_oneway
+
+import sumsq as sq
+from sumsq.notes import Option
+
+CTL, DRUG = [1.2, 1.4, 1.1, 1.9], [2.2, 2.1, 2.7, 2.6]
+SUMMARIES = "Mean,1.4,2.4\nSD,0.356,0.294\n"
+NUMBERED, CODED, NAMED = ["1", "2", "3", "4"], ["m1", "m2", "m3", "m4"], ["Al", "Bo", "Cy", "Di"]
+
+
+def sheet(ids, footer):
+    rows = "".join(f"{a},{b},{c}\n" for a, b, c in zip(ids, CTL, DRUG, strict=True))
+    return f"rep,ctl,drug\n{rows}{footer}"
+
+
+def stacked_fit(path, **hints):
+    return sq.fit("value ~ name", sq.stack(sq.read(path, **hints), ["ctl", "drug"]))
+
+
+@pytest.mark.parametrize("ids", [NUMBERED, CODED, NAMED])
+@pytest.mark.parametrize(
+    "footer",
+    [
+        f",,\n{SUMMARIES}p (t-test),,0.005\n",
+        f"{SUMMARIES}Fold change,1,1.71\n% of control,100,171\n",
+        f"{SUMMARIES}p,,0.005\n",
+        f"{SUMMARIES}Ratio,1,1.71\n",
+        f"{SUMMARIES},,0.005\n",
+        "Mean,1.4,2.4\np-value,,0.005\nSD,0.356,0.294\n",
+        ",,\nT-test,,0.005\n",
+        "p value,,0.005\n",
+    ],
+)
+def test_results_are_left_out(write, ids, footer):
+    fit = stacked_fit(write(sheet(ids, footer)))
+    assert fit.anova()["f"][0] == pytest.approx(f_oneway(CTL, DRUG).statistic)
+    assert any("of results under the table" in note for note in fit.notes)
+
+
+def test_a_result_under_a_long_file_is_left_out(write, small_blocks):
+    rows = "".join(f"{'ab'[at % 2]},{at % 17 / 4}\n" for at in range(3000))
+    fit = sq.fit("y ~ g", write(f"g,y\n{rows}p-value,0.3\n"))
+    assert fit.describe()["n"] == [1500, 1500]
+
+
+@pytest.mark.parametrize(
+    ("ids", "label", "caution"),
+    [(NUMBERED, "5", False), (CODED, "m10", False), (NAMED, "Ed", True)],
+)
+def test_an_observation_added_under_the_summaries_is_kept(write, ids, label, caution):
+    fit = stacked_fit(write(sheet(ids, f"{SUMMARIES}{label},1.5,2.5\n")))
+    assert fit.describe()["n"] == [5, 5]
+    assert any("follows a summary" in note for note in fit.notes) == caution
+
+
+def test_keep_makes_a_result_an_observation(write):
+    path = write(sheet(NAMED, "Fold change,1,1.71\n"))
+    assert stacked_fit(path, keep="Fold change").describe()["n"] == [5, 5]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "g,y,comment\na,1,\na,2,\nb,3,\nb,5,50% of the dose\n",
+        "g,y\nraw,1\nraw,2\nfold change,3\nfold change,5\n",
+        "g,y\nraw,1\nfold change,2\nraw,3\nfold change,5\n",
+    ],
+)
+def test_comments_and_levels_are_not_results(write, text):
+    assert sq.fit("y ~ g", write(text)).describe()["n"] == [2, 2]
+
+
+TABLE = "g,y\na,1.1\na,1.3\nb,2.1\nb,2.4\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "between"), [("Run 1\n", "\nRun 2\n"), ("Run 1,\n", "Run 2,\n"), ("", ",\nLengths,\n")]
+)
+def test_a_table_under_another_title_is_refused(write, top, between):
+    path = write(f"{top}{TABLE}{between}{TABLE}")
+    with pytest.raises(sq.DataError, match="Another table") as refusal:
+        sq.fit("y ~ g", path)
+    first, both = (part.value for part in refusal.value.parts if isinstance(part, Option))
+    for cells, n in ((first, [2, 2]), (both, [4, 4])):
+        assert sq.fit("y ~ g", sq.read(path, range=cells)).describe()["n"] == n
+
+
+@pytest.mark.parametrize("between", ["", "\n", "\nRun 1,\n", "\nPage 2,\n", "# part 2\n", "b,\n"])
+def test_a_header_that_only_repeats_is_skipped(write, between):
+    assert sq.fit("y ~ g", write(f"Run 1,\n{TABLE}{between}{TABLE}")).describe()["n"] == [4, 4]
