@@ -2,8 +2,11 @@
 
 import argparse
 import sys
+from compileall import compile_dir
 from importlib import import_module
+from pathlib import Path
 
+import sumsq
 from benchmarks.output import report
 from benchmarks.settings import Settings
 
@@ -33,6 +36,9 @@ def main() -> int:
     given = parser.parse_args()
     budget = _BUDGETS[given.suite] if given.budget is None else given.budget
     settings = Settings(given.scale, budget, given.fastest, tuple(given.k or ()), given.limit)
+
+    # pip compiles the peers' bytecode, but not that of an editable install.
+    compile_dir(Path(sumsq.__file__).parent, quiet=1)
 
     rows = []
     for row in import_module(f"benchmarks.suites.{given.suite}").run(settings):
