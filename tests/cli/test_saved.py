@@ -68,3 +68,11 @@ def test_a_data_file_needs_a_formula(run):
     outcome = run("anova long.csv")
     assert outcome.status == 2
     assert "FORMULA" in outcome.err
+
+
+def test_levels_of_one_column_leave_the_saved_ones_of_another(rows):
+    merged, order = "--levels 'time=t1,t2 as t1,t3'", "--levels g=b,a"
+    rows(f"fit long.csv 'y ~ time + g' {merged} --save a.sumsq")
+    got = rows(f"means a.sumsq time g {order}")
+    assert got == rows(f"means long.csv 'y ~ time + g' time g {merged} {order}")
+    assert {row["time"] for row in got} == {"t1", "t3"}

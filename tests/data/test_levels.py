@@ -178,6 +178,9 @@ def test_the_fitted_rows_are_recoded_once_for_their_predictions(formula, change,
         ["50 mg", "500 mg", "1,000 mg", "10,000 mg"],
         ["Day -14", "Day -7", "Day -1.5", "Day -1", "Day 0", "Day 7"],
         ["T-1", "T-2", "T-10"],
+        ["Q1.2", "Q1.9", "Q1.11"],
+        ["T0.25", "T0.5", "T1.5"],
+        [".25 mg", ".5 mg", "1 mg"],
         ["1.1 Sleep", "1.2 Diet", "1.10 Mood"],
         ["v1.2.3", "v1.2.10", "v1.10.1"],
     ],
@@ -201,3 +204,33 @@ def test_a_trend_follows_the_numbers_in_declared_labels(labels, scores):
     linear, quadratic = sq.fit("y ~ g", data, levels={"g": labels}).means("g").trend()["estimate"]
     assert linear > 0
     assert quadratic == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("names", "scores"),
+    [
+        (["0 mg", "5 mg", "10 mg", "100 mg"], [0, 5, 10, 100]),
+        (["none", "low", "mid", "high"], [1, 2, 3, 5]),
+        (["T1", "T2", "T3", "T4"], [1, 2, 3, 5]),
+    ],
+)
+def test_a_trend_over_named_codes_says_which_numbers_space_it(names, scores):
+    data = {"g": [1, 2, 3, 5] * 2, "y": [score + error for error in (-1, 1) for score in scores]}
+    fit = sq.fit("y ~ g", data, levels={"g": dict(zip([1, 2, 3, 5], names, strict=True))})
+    table = fit.means("g").trend()
+    assert table["estimate"][1:] == pytest.approx([0, 0], abs=1e-12)
+    assert any("spaced as {}, {}, {} and {}.".format(*scores) in note for note in table.notes)
+
+
+def test_new_rows_are_all_codes_or_all_names():
+    data = {"g": [1, 1, 2, 2, 3, 3], "y": [10, 11, 20, 21, 30, 31]}
+    fit = sq.fit("y ~ g", data, levels={"g": {1: 0, 2: 1, 3: 2}})
+    for given in ([0, 1, 2], [1, 2, 3]):
+        assert fit.predict({"g": given})["estimate"] == pytest.approx([10.5, 20.5, 30.5])
+
+
+def test_a_level_named_none_is_missing(tmp_path):
+    data = {"g": [1, 1, 2, 2, 9, 9], "y": [1, 2, 11, 12, 21, 22]}
+    fit = sq.fit("y ~ g", data, levels={"g": {2: "None", 1: "drug", 9: None}})
+    for each in (fit, sq.load(fit.save(tmp_path / "a.sumsq"))):
+        assert (each.describe()["g"], each.describe()["mean"]) == (["None", "drug"], [11.5, 1.5])

@@ -13,7 +13,7 @@ def test_named_doses_keep_their_spacing():
     named = sq.fit("y ~ dose", data, levels={"dose": {0.5: "low", 1: "mid", 4: "high"}})
     trend = named.means("dose").trend()
     assert trend["t"] == approx(sq.fit("y ~ poly(dose, 2)", data).coef()["t"][1:])
-    assert "spaced by their values" in said(trend)
+    assert "spaced as " in said(trend)
 
 
 def test_evenly_spaced_codes_follow_the_order_of_their_names():

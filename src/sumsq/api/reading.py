@@ -47,7 +47,8 @@ class FitRequest:
         levels = {}
         for column, order in self._given_levels.items():
             if not (self._is_scored(column) and isinstance(order, Mapping)):
-                levels[column] = list(dict.fromkeys(names)) if (names := _merging(order)) else order
+                names = _merging(order)
+                levels[column] = list(dict.fromkeys(filter(None, names))) if names else order
         return levels
 
     @property
@@ -207,9 +208,9 @@ def _with_blocks(text: str, blocks: Sequence[str], spec: Spec) -> str:
 
 
 def _merging(order: object) -> list[str]:
-    """The new names in a mapping, if it gives two levels one name."""
+    """The new names in a mapping, if it gives two levels one name, or makes one missing."""
     names = list(order.values()) if isinstance(order, Mapping) else []
-    return names if len(set(names)) < len(names) else []
+    return names if len(set(names) - {""}) < len(names) else []
 
 
 def stacked(spec: Spec, data: Data) -> Data:

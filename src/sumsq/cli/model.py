@@ -47,7 +47,12 @@ class ModelOptions:
         """
         options = dict(self.keywords)
         if saved := source.saved:
-            options = saved.spec.given("model", "summaries") | options
+            kept = saved.spec.given("model", "summaries")
+            for name in {"levels", "labels"} & kept.keys() & options.keys():
+                typed = set(map(folded, options[name]))
+                rest = {key: each for key, each in kept[name].items() if folded(key) not in typed}
+                options[name] = rest | options[name]
+            options = kept | options
             others = [*others, saved.spec.formula]
         if "levels" in options and not has_dot(parse(formula).right):
             named = replace(Spec(formula, **options), levels=None).columns()

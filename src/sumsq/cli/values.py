@@ -117,10 +117,14 @@ def contrasts(texts: Iterable[str]) -> dict[str, Weights]:
 
 
 def _with_names(levels: list[str]) -> list[str] | dict[str, str]:
-    """The levels, or a name for each code when they are all written as `0 as control`."""
+    """The levels, or a name for each code when they are all written as `0 as control`.
+
+    A level needs no name of its own if others are merged into it, as in `Male,male as Male`.
+    """
     parts = [_parted(_unquoted(each) if _is_quoted(each) else each, " as ") for each in levels]
-    if all(name for _, name in parts):
-        return {_unquoted(code): _unquoted(name) for code, name in parts}
+    names, plain = {name for _, name in parts} - {""}, {code for code, name in parts if not name}
+    if not plain or (names and names <= plain):
+        return {_unquoted(code): _unquoted(name or code) for code, name in parts}
     return list(map(_unquoted, levels))
 
 

@@ -110,7 +110,10 @@ class Factor:
         old, new = (
             find_levels(given, each, any_case=False) for each in (self._originals, self._values)
         )
-        return np.array([a if a >= 0 else b for a, b in zip(old, new, strict=True)], np.intp)
+        # Where a value is both a code and another code's name, all are read in one way.
+        if any(0 <= a != b >= 0 for a, b in zip(old, new, strict=True)):
+            return np.array(min(old, new, key=lambda found: found.count(-1)), np.intp)
+        return np.array(list(map(max, old, new)), np.intp)
 
     def ordered_as(self, given: Iterable[object]) -> "Factor":
         """The factor with the order that the user declared. Unused levels are passed over.
@@ -158,13 +161,19 @@ class Factor:
     def scores(self) -> Floats | None:
         """Where the levels lie on a scale: their numbers or dates, or else their declared order.
 
-        Named numbers keep their spacing, unless it is even: those may be codes in any order.
-        So do the numbers in declared labels such as `Week 2`, if they run one way.
+        Declared labels such as `Week 2` lie at their numbers, if those run one way. Otherwise named
+        numbers keep their spacing, unless it is even: those may be codes in any order.
         """
         text = list(map(label, self.levels))
         numbers = _parsed(text) or seconds_of(text)
         if numbers and len(set(numbers)) == len(numbers):
             return np.array(numbers)
+        own = np.array((self.declared and amounts(text)) or [])
+        steps = np.diff(own)
+        # T1, T2 and T3 only count, and may name doses.
+        counting = self.renamed and (steps == 1).all()
+        if len(steps) and not counting and ((steps > 0).all() or (steps < 0).all()):
+            return np.asarray(own * np.sign(steps[0]))
         if self.renamed and (numbers := _parsed([label(self._originals[at]) for at in self.order])):
             steps = np.diff(np.sort(numbers))
             if steps.all() and not np.allclose(steps, steps[:1], atol=0):
@@ -174,11 +183,7 @@ class Factor:
             self.levels if dated else None if self.declared else parse_dates(text, self.name)
         ):
             return np.array([(date - dates[0]).total_seconds() for date in dates])
-        if not self.declared:
-            return None
-        if (numbers := amounts(text)) and abs(np.sign(np.diff(numbers)).sum()) == len(self) - 1:
-            return np.array(numbers) if numbers[0] < numbers[-1] else -np.array(numbers)
-        return np.arange(len(self), dtype=float)
+        return np.arange(len(self), dtype=float) if self.declared else None
 
 
 def cell_name(factors: Iterable[Factor], codes: Iterable[int]) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 _DIGITS = re.compile(r"[0-9]+")
 # A dash is a minus sign only at the start of a word. Two marks, as in 1.2.3, make no decimal.
 _MINUS = re.compile(r"[-−](?<![^\s(=].)")
-_DECIMAL = re.compile(r"(?<![0-9])(?<![0-9][.,])[0-9]+[.,][0-9]+(?![.,]?[0-9])")
+_DECIMAL = re.compile(r"(?:(?<![0-9])(?<![0-9][.,])[0-9]+[.,]|(?<!\S)\.)[0-9]+(?![.,]?[0-9])")
+_ITEM = re.compile(r"[^\W0-9][1-9][0-9]*\.[0-9]")
 _AMOUNT = re.compile(f"({_MINUS.pattern})?({_DECIMAL.pattern}|[0-9]+)")
 _COMMAS, _THOUSANDS = re.compile(r"[0-9]+,[0-9]+"), re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 _PLACES = 24
@@ -16,11 +17,12 @@ _COMPLEMENT = str.maketrans("0123456789", "9876543210")
 def natural_keys(labels: Sequence[str]) -> list[str]:
     """Keys that sort by the numbers' values, and otherwise by the text, ignoring case.
 
-    Where Q1.1 and Q1.10 both occur, the point parts two whole numbers.
+    A point parts two whole numbers in items such as Q1.2, and where 1.1 and 1.10 both occur.
     """
     text = _plain(labels)
-    signed, decimals = (set(each.findall("\n".join(text))) for each in (_MINUS, _DECIMAL))
-    if (signed or decimals) and len({each.rstrip("0") for each in decimals}) == len(decimals):
+    signed, decimals = (each.findall("\n".join(text)) for each in (_MINUS, _DECIMAL))
+    distinct = len({each.rstrip("0") for each in decimals}) == len(set(decimals))
+    if signed or (distinct and len(_ITEM.findall("\n".join(text))) < len(decimals)):
         return [_AMOUNT.sub(_sortable, each) for each in text]
     return [_DIGITS.sub(lambda digits: digits[0].zfill(_PLACES), each) for each in text]
 

@@ -59,7 +59,7 @@ def _scores(name: str, coded: Coded) -> Floats:
     scores = np.full(len(answers) + 1, np.nan)
     for at in np.unique(rows[rows >= 0]).tolist():
         try:
-            if answers[at] != "None" and not is_missing(answers[at]):
+            if not is_missing(answers[at]):
                 scores[at] = parse_numbers(pl.Series([answers[at]]), name, str)[0]
         except ValueError:
             raise OptionError(

@@ -1,5 +1,6 @@
 """Refusing to guess whether a column is a factor or a slope."""
 
+import re
 from collections.abc import Collection, Iterator
 from functools import cache, partial
 
@@ -15,14 +16,14 @@ from sumsq.formula.syntax import spelled
 from sumsq.formula.terms import mask_of
 from sumsq.notes import Note
 from sumsq.summary.dataset import Dataset
-from sumsq.summary.ledger import FEW_VALUES
+from sumsq.summary.ledger import FEW_VALUES, Ledger
 from sumsq.summary.revisit import Rows, first_where
 from sumsq.words import label, listing, quoted
 
 # Words such as school, family and litter are left out, since they also name years and sizes.
-_ID_WORDS = (
-    "subject subj participant patient person respondent pupil worker firm animal mouse rat donor "
-    "block batch plate cage"
+_IDS = re.compile(
+    "(id)?(u?subj(ect)?|participant|patient|person|respondent|pupil|worker|firm|animal|mouse|rat"
+    "|cow|pig|donor|block|plot|batch|plate|cage)s?(id)?|(p|pt|pat|sub)id"
 )
 
 
@@ -56,22 +57,29 @@ def code_notes(design: Design, held: Collection[str]) -> Iterator[Note]:
 def _coded(design: Design) -> Iterator[tuple[int, str, list[int]]]:
     """Each bare numeric predictor that looks like codes, why, and its counts if it has two."""
     centred = cache(partial(_with_centre_points, design))
-    tallies = design.dataset.summary.ledger.tallies
+    ledger = design.dataset.summary.ledger
     for at, variable in enumerate(design.variables):
-        if (column := variable.column) is None or column not in tallies:
+        if (column := variable.column) is None or column not in ledger.tallies:
             continue
-        tally = tallies[column]
+        tally = ledger.tallies[column]
         if tally and _like_codes(*tally) and not (len(tally[0]) == 3 and at in centred()):
             values, counts = (each.tolist() for each in tally)
             sign = f"its {len(values)} values ({listing(map(label, values))}) look like group codes"
             yield at, sign, counts if len(counts) == 2 else []
-        elif _names_ids(column) and not (tally and len(tally[0]) < 3):
+        elif _names_ids(column) and _is_whole(ledger, column):
             yield at, "its name is that of ids", []
 
 
 def _names_ids(column: str) -> bool:
     words = words_of(column)
-    return words[-1:] == ["id"] or (len(words) == 1 and words[0] in _ID_WORDS.split())
+    return words[-1:] == ["id"] or bool(_IDS.fullmatch("".join(words)))
+
+
+def _is_whole(ledger: Ledger, column: str) -> bool:
+    """Whether it has several whole numbers, to judge from their sum if they are very many."""
+    tally = ledger.tallies[column]
+    values = tally[0] if tally else np.array([ledger.sums[column]])
+    return bool((values == values.round()).all()) and not (tally and len(values) < 3)
 
 
 def _with_centre_points(design: Design) -> Collection[int]:

@@ -204,6 +204,8 @@ def trends(margins: Margins, rows: Ints) -> Family:
     steps = np.diff(np.sort(scores))
     even = np.ptp(steps) <= _ROUNDING * steps.max()
     spacing = "equally spaced" if even else "spaced by their values"
+    if not even and key.factor and key.factor.renamed:
+        spacing = f"spaced as {listing(map(label, np.sort(scores).tolist()), most=12)}"
     ordered = listing(map(label, key.at(rows[scores.argsort()])), most=12)
     note = Note("method", f"Orthonormal polynomial weights over {ordered}, {spacing}.")
     return Family("Trends", {"contrast": names}, columns.T, len(names), [note], gives_ratios=False)

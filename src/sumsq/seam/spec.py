@@ -240,7 +240,7 @@ def _label(name: str, given: object) -> str:
 
 def _order(column: str, given: object) -> tuple[str, ...] | dict[str, str]:
     if isinstance(given, Mapping):
-        return {label(code): label(name) for code, name in given.items()}
+        return {label(code): "" if name is None else label(name) for code, name in given.items()}
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise OptionError(f"The levels of {quoted(column)} must be a list.")
     return tuple(map(label, given))

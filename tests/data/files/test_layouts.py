@@ -252,17 +252,23 @@ def test_doses_written_once_are_refused_as_a_slope(write):
 @pytest.mark.parametrize(
     ("text", "names", "rows"),
     [
-        (",Day,,\nMouse,0,7,14\n1,9,8,7\n2,5,6,7\n3,4,4,5\n", ["Mouse", "0", "7"], 3),
-        (",Day,,\nArm,0,.5,1\na,9,8,7\na,5,6,7\nb,4,4,5\nb,3,4,1\n", ["Arm", "0", ".5"], 4),
-        ("Day,Day,Day\n0,7,14\n9.1,8,7\n5,6.5,7\n4,4,5.2\n", ["Day_0", "Day_7", "Day_14"], 3),
+        (",Day,,\nMouse,0,7,14\n1,9,8,7\n2,5,6,7\n3,4,4,5\n", ["Mouse", "Day_0", "Day_7"], 3),
+        ("g,Day,,\n,0,7,14\nA,20,21,22\nA,19,20,23\nB,21,25,29\n", ["g", "Day_0", "Day_7"], 3),
+        (",mg,\ng,100,10\nA,2,3\nA,1,2\nB,2,5\nB,4,4\n", ["g", "mg_100", "mg_10"], 4),
+        ("g,y,y,y\nRaw,1,2,5\nLow,2.5,3.5,2.5\nMid,4.5,5.5,3\n", ["g", "y_1", "y_2"], 3),
+        (",y,,\nRaw,3.1,3.4,3.9\n1,4,5,6\n10,5,5,6\n100,7,6,6\n", ["column_1", "y_1", "y_2"], 4),
+        (",y,,\nControl,1,3,9\n1,4,5,6\n10,5,5,6\n100,7,6,6\n", ["column_1", "y_1", "y_2"], 4),
+        (",Day,,\nArm,0,.5,1\na,9,8,7\na,5,6,7\nb,4,4,5\nb,3,4,1\n", ["Arm", "Day_0", "Day_.5"], 4),
+        ("Day,Day,Day\n0,7,14\n9.1,8.2,7\n5,6.5,7.1\n4.4,4,5.2\n", ["Day_0", "Day_7", "Day_14"], 3),
         ("y,y,y\n2,7,14\n9,8,7\n5,6,7\n4,4,5\n", ["y_1", "y_2", "y_3"], 4),
         ("y,y,y\n100,100,100\n9.1,8,7\n5,6.5,7\n4,4,5.2\n", ["y_1", "y_2", "y_3"], 4),
         (",y,,\nm1,1,2,3\nm2,9,8,7\nm3,5,6,7\nm4,4,4,5\n", ["column_1", "y_1", "y_2"], 4),
     ],
 )
-def test_rising_numbers_under_one_name_may_be_names(write, text, names, rows):
+def test_a_series_under_one_name_may_be_names(write, text, names, rows):
     frame = sq.read(write(text))
     assert (frame.columns[:3], frame.height) == (names, rows)
+    assert sq.stack(write(text), [names[-1].partition("_")[0]]).height % rows == 0
 
 
 @pytest.mark.parametrize(

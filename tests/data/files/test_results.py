@@ -1,5 +1,7 @@
 """Results under a table are no observations, and a second table is no part of the first."""
 
+from itertools import product
+
 import pytest
 from scipy.stats import f_oneway
 
@@ -32,6 +34,10 @@ def stacked_fit(path, **hints):
         "Mean,1.4,2.4\np-value,,0.005\nSD,0.356,0.294\n",
         ",,\nT-test,,0.005\n",
         "p value,,0.005\n",
+        ",,\np,,0.005\n",
+        "p vs control,,0.005\np.adj,,0.01\n",
+        "p-value,,0.005\np-value,,0.01\n",
+        ",,\nLSD (5%),0.56,\nRatio,1,1.71\n",
     ],
 )
 def test_results_are_left_out(write, ids, footer):
@@ -53,18 +59,43 @@ def test_a_result_under_a_long_file_is_left_out(write, small_blocks):
 def test_an_observation_added_under_the_summaries_is_kept(write, ids, label, caution):
     fit = stacked_fit(write(sheet(ids, f"{SUMMARIES}{label},1.5,2.5\n")))
     assert fit.describe()["n"] == [5, 5]
-    assert any("follows a summary" in note for note in fit.notes) == caution
+    assert any("may be a result" in note for note in fit.notes) == caution
 
 
 def test_keep_makes_a_result_an_observation(write):
-    path = write(sheet(NAMED, "Fold change,1,1.71\n"))
-    assert stacked_fit(path, keep="Fold change").describe()["n"] == [5, 5]
+    path = write(sheet(NAMED, ",,\nFold change,1,1.71\np-value,0.3,0.2\n"))
+    assert stacked_fit(path, keep=["Fold change", "p-value"]).describe()["n"] == [6, 6]
+
+
+@pytest.mark.parametrize(
+    ("label", "above"),
+    [
+        *product(["50% of ETc", "5% offal", "1% inhibitor", "Norman"], ["", ",,\n", SUMMARIES]),
+        *product(["T-test", "P"], ["", ",,\n"]),
+    ],
+)
+def test_treatments_are_not_results(write, label, above):
+    assert stacked_fit(write(sheet(NAMED, f"{above}{label},1.5,2.5\n"))).stats()["n"] == [10]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        sheet(NAMED, "Fold change,1,1.71\n"),
+        "ctl,drug\n1.21,2.2\n1.42,2.1\n1.1,2.73\n1.9,2.6\n\n1.4075,2.4075\n,0.003\n",
+    ],
+)
+def test_a_doubtful_row_gets_a_caution(write, text):
+    assert any("may be a result" in note for note in stacked_fit(write(text)).notes)
 
 
 @pytest.mark.parametrize(
     "text",
     [
         "g,y,comment\na,1,\na,2,\nb,3,\nb,5,50% of the dose\n",
+        "note,g,y\n,a,1\n,a,2\n,b,3\nratio was odd,b,5\n",
+        "id,g,y\np,a,1\nq,a,2\nr,b,3\n\nt,b,5\n",
+        "id,y,g\nN,.1,a\nK,.2,a\nS,.3,b\n\nP,.5,b\n",
         "g,y\nraw,1\nraw,2\nfold change,3\nfold change,5\n",
         "g,y\nraw,1\nfold change,2\nraw,3\nfold change,5\n",
     ],
@@ -77,7 +108,15 @@ TABLE = "g,y\na,1.1\na,1.3\nb,2.1\nb,2.4\n"
 
 
 @pytest.mark.parametrize(
-    ("top", "between"), [("Run 1\n", "\nRun 2\n"), ("Run 1,\n", "Run 2,\n"), ("", ",\nLengths,\n")]
+    ("top", "between"),
+    [
+        ("Run 1\n", "\nRun 2\n"),
+        ("Run 1,\n", "Run 2,\n"),
+        ("", ",\nLengths,\n"),
+        ("Roots,\nin g,\n", ",\nShoots,\nin g,\n"),
+        ("Site:,North\n", "Site:,South\n"),
+        ("Blot,\n", "\nSDS-PAGE,\n"),
+    ],
 )
 def test_a_table_under_another_title_is_refused(write, top, between):
     path = write(f"{top}{TABLE}{between}{TABLE}")

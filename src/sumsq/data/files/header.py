@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise, zip_longest
+from itertools import groupby, zip_longest
+
+import numpy as np
 
 from sumsq.data.files.file import File
 from sumsq.data.files.grid import CellGrid
@@ -16,10 +18,9 @@ from sumsq.notes import Option
 SEARCHED_ROWS = 200
 # Survey tools write up to three rows of description, and the rows after show what values are like.
 _MOST_DESCRIPTIONS, _SHOWING_ROWS = 3, 30
-# Fewer numbers than this rise too often by chance.
-_LEAST_RISING = 3
 
 _SUBHEAD = re.compile(r"(?:[A-Z]+:)?(?:Y|rep(?:licate)?\.? ?)?([0-9]+)", re.IGNORECASE)
+_CONTROL = re.compile(r"control|ctr?l|veh|blank|base|sham|placebo|none|untr|wt\b", re.IGNORECASE)
 _BRACKETED = re.compile(r"-*|\(.*[^\d.].*\)|\[.*[^\d.].*\]")
 
 
@@ -113,15 +114,16 @@ def _two_rows(rows: CellGrid, top: int, wanted: Sequence[str]) -> Iterator[Heade
         whole = all(cell.isdigit() for cell in rows.row(top + 2) if is_number(cell))
         run = alike and len(set(wide[0])) == len(wide[0]) and (len(wide[0]) > 2 or not whole)
         beside = [below for _, below in pairs if below][sum(map(len, wide)) :]
-        rising = len(wide) == 1 and _rising_names(rows, top + 1, wide[0])
-        if not rising and (not (subheads or run) or (beside and (len(wide) < 2 or whole))):
+        series = len(wide) == 1 and _is_series(wide[0])
+        series = series and _unlike_observations(pairs, rows[top + 2 : top + _SHOWING_ROWS])
+        if not series and (not (subheads or run) or (beside and (len(wide) < 2 or whole))):
             return
     elif not _words_over_numbers(rows, top + 1) or (len(spans) < 2 and not subheads):
         return
     both = ["_".join(filter(None, pair)) for pair in pairs]
     upper, under = [a or b for a, b in pairs], [b or a for a, b in pairs]
     # Two cells side by side above names that all differ are a note, such as `Site, north`.
-    grouped = len(set(lower)) < len(lower) or any(first[2:])
+    grouped = numeric or len(set(lower)) < len(lower) or any(first[2:])
     ways = [upper, both] if subheads else [both, under, upper] if grouped else [under, both]
     if not wide and all(above for above, below in pairs if below):
         # With no label over several columns, the lower row is more often a description.
@@ -131,26 +133,34 @@ def _two_rows(rows: CellGrid, top: int, wanted: Sequence[str]) -> Iterator[Heade
         yield Header(names, typed or [upper], top, top + 2, of_numbers=numeric)
 
 
-def _rising_names(rows: CellGrid, index: int, cells: Sequence[str]) -> bool:
-    """Whether a row's `cells`, under one label, are times or doses that name their columns.
+def _is_series(cells: Sequence[str]) -> bool:
+    """Whether they rise or fall as times and doses do: evenly, or at least twofold."""
+    if not all(map(is_number, cells)):
+        return False
+    values = loose_numbers(list(cells))
+    steps = np.diff(values)
+    even = len(steps) > 1 and np.allclose(steps, steps[0])
+    return abs(np.sign(steps).sum()) == len(steps) and (even or values.max() >= 2 * values.min())
 
-    They rise, and the row is unlike those below: by whole numbers, or by a word that has no name
-    above it, over numbers or over labels that recur.
+
+def _unlike_observations(pairs: Sequence[tuple[str, str]], below: CellGrid) -> bool:
+    """Whether the lower of two rows, given as `pairs` of cells, is unlike the rows `below`.
+
+    It lacks a label that they all have, or has a word over numbers or over labels that recur. Or it
+    has three whole numbers where most of theirs are not.
     """
-    if len(cells) < _LEAST_RISING or not all(map(is_number, cells)):
-        return False
-    if not all(a < b for a, b in pairwise(loose_numbers(list(cells)))):
-        return False
-    row, below = rows.row(index), rows[index + 1 : index + _SHOWING_ROWS]
-    for above, cell, column in zip(rows.row(index - 1), row, below.cells.T.tolist(), strict=False):
-        if above:
-            break
-        recur = all(column.count(each) > 1 for each in column)
-        unlike = all(map(is_number, column)) or (recur and cell not in column and all(column))
-        if cell and not is_number(cell) and unlike:
-            return True
-    decimals = (any(is_number(c) and not c.lstrip("-").isdigit() for c in r) for r in below.cells)
-    return all(cell.lstrip("-").isdigit() for cell in cells) and all(decimals)
+    signs, under = [], list[str]()
+    for (above, cell), column in zip(pairs, below.cells.T.tolist(), strict=False):
+        if is_number(cell) and above:
+            under += filter(is_number, column)
+        elif cell and (above or is_number(cell) or _CONTROL.match(cell)):
+            return False
+        elif all(column):
+            recur = all(column.count(each) > 1 for each in column) and cell not in column
+            signs.append(recur or all(map(is_number, column)) if cell else bool(above))
+    whole = [cell.lstrip("-").isdigit() for _, cell in pairs if is_number(cell)]
+    fractional = 2 * sum(cell.lstrip("-").isdigit() for cell in under) < len(under)
+    return any(signs) or (len(whole) > 2 and all(whole) and fractional)
 
 
 def _words_over_numbers(rows: CellGrid, index: int) -> bool:

@@ -13,7 +13,7 @@ from sumsq.data.about import About
 from sumsq.data.files.file import File
 from sumsq.data.files.grid import CellGrid
 from sumsq.data.files.header import Header, find_header
-from sumsq.data.files.several_tables import refuse_lower_tables, refuse_side_tables
+from sumsq.data.files.several_tables import later_titles, refuse_side_tables
 from sumsq.data.files.summaries import without_footnotes, without_summaries
 from sumsq.data.files.typed import TypedSource
 from sumsq.data.names import find_column
@@ -46,12 +46,14 @@ def lay_out(
         regular = rows.cells[rows.widths == usual]
         if any(regular[:, usual - 1]) and len(set(regular[:, 0])) == len(regular):
             header = replace(header, names=["", *header.names])
-    titles = frozenset(grid.cells[: header.top].ravel())
+    titles = frozenset(filter(None, grid.cells[: header.top].ravel()))
     header = replace(header, usual=max(usual, header.width), titles=titles, chosen=bool(file.range))
     rows = observations(rows, header, rows, line, ending=whole)
     if header.of_numbers:
         where = line(grid.first[header.top + 1])
-        about.notes[where] = Note("reading", f"Took the numbers in {where} as part of the header.")
+        remedy = ("If they are an observation, name one of them in ", Option("keep"), ".")
+        fact = f"Took the numbers in {where} as part of the header."
+        about.notes[where] = Note("reading", fact, remedy)
     if skipped := listing(line(grid.first[at]) for at in header.described):
         fact = f"Skipped the descriptions of the columns in {skipped}."
         about.notes[skipped] = Note("reading", fact)
@@ -85,7 +87,7 @@ def lay_out(
 def observations(
     rows: CellGrid, header: Header, sample: CellGrid, line: Place, *, ending: bool = False
 ) -> CellGrid:
-    """`rows` without comments, repeats of the header, or footnotes if they are the `ending`.
+    """`rows` without comments, repeats of the header and its title, or an `ending` of footnotes.
 
     A row of another length than usual has its values in the wrong columns, and is an error.
     """
@@ -95,8 +97,8 @@ def observations(
         same = rows.cells[:, 0] == cells[0]
         same[same] = (rows.cells[same, : len(cells)] == np.array(cells, object)).all(axis=1)
         repeats |= same
-    if width > 1 and not header.chosen:
-        refuse_lower_tables(header, rows, repeats, line)
+    if width > 1:
+        repeats |= later_titles(header, rows, repeats, line)
     rows = rows.only(~repeats)
     rows = without_footnotes(rows, sample, width) if ending else rows
     fits = (rows.widths == usual) & ~rows.cells[:, len(header.names) :].astype(bool).any(axis=1)

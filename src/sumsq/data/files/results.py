@@ -1,7 +1,7 @@
 """Results that were worked out under a table, such as a p-value or a fold change.
 
 Unlike a sum or a mean, their numbers cannot be checked against the rows above. Their labels and
-their place must show what they are.
+their place must show what they are, since `50% of ETc` and `P` are also treatments.
 """
 
 import re
@@ -11,68 +11,95 @@ import numpy as np
 
 from sumsq.arrays import Bools
 from sumsq.data.files.grid import CellGrid
-from sumsq.data.numbers import is_number
+from sumsq.data.numbers import is_number, loose_numbers
 
 LAST_ROWS, LABEL_COLUMNS = 8, 8
 
+_P_VALUE = re.compile(
+    r"\bp[- _.]?(val(ue)?s?|wert|adj\w*)\b|^p\b.*(\bvs\b|test|anova)", re.IGNORECASE
+)
+_TEST = re.compile(r"^p\W*$|\b[tf][- .]?test\b|\banova\b", re.IGNORECASE)
+_SYMBOLS = ("t", "df", "ci")
 _RESULT = re.compile(
-    r"\bp[- _]?(val(ue)?|wert)\b|\b[tf][- .]?test\b|\banova\b|\bfold[- _]?(change|diff)"
-    r"|(%|\bper ?cent) ?(of|change|inhib|diff|contr|ctr?l)|%.? ?ci\b|effect size|cohen.s",
-    re.IGNORECASE,
-)
-# These could also name an observation, unless they stand under a summary.
-_LIKELY_RESULT = re.compile(
-    r"^(p|t|df|ci)\b(?!\W?[0-9])|\b(ratio|diff(erence)?|delta|change|fold|norm\w+|sig\w*)\b|[%Δ]",
+    r"^(lsd|hsd)\b(?!\W?[0-9])|^(%|per ?cent\b|Δ)|%.? ?ci\b|effect size|cohen.s"
+    r"|\b(ratio|diff(erence)?|change|fold|normali[sz]ed|sig(nif\w*)?)\b",
     re.IGNORECASE,
 )
 
 
-def named_results(rows: CellGrid, first: CellGrid) -> Bools:
-    """Which of a table's last `rows` start with the name of a result, as no others do.
+def p_value_rows(rows: CellGrid, first: CellGrid) -> Bools:
+    """Which of a table's last `rows` hold p-values. A mere `p` must be under a blank row.
 
-    `first` is its first rows, if they are not among these.
+    `first` is the table's first rows, if they are not among these.
     """
-    found = np.zeros(len(rows), bool)
-    start = max(len(rows) - LAST_ROWS, 0)
-    for column in range(min(LABEL_COLUMNS, rows.cells.shape[1])):
-        last = rows.cells[start:, : column + 1].tolist()
-        named = [not any(before) and bool(_RESULT.search(cell)) for *before, cell in last]
-        if not any(named):
-            continue
-        top = start + named.index(True)
-        above, own = _above(rows[:top], first, column), rows.cells[start:, column][named]
-        if len(above) > 1 and len(set(own)) == len(own) and not _RESULT.search("\n".join(above)):
-            found[start:] |= named
+    found, start = np.zeros(len(rows), bool), max(len(rows) - LAST_ROWS, 0)
+    for at in range(start, len(rows)):
+        column, label = _label(rows, at)
+        hinted = _TEST.search(label) and rows.gaps[start : at + 1].any()
+        if _P_VALUE.search(label) or (hinted and _stands_out(rows[: at + 1], column)):
+            above = _above(rows[:at], first, column, found)
+            found[at] = len(above) > 1 and label not in above and _are_shares(rows.row(at))
+            # A level has other rows, which hold no p-values.
+            found[:at] &= found[at] or rows.cells[:at, column] != label
     return found
 
 
-def under_summaries(
-    rows: CellGrid, first: CellGrid, summaries: Bools
-) -> Iterator[tuple[int, bool]]:
-    """The last rows that follow a summary and are labelled unlike any observation.
+def _stands_out(rows: CellGrid, column: int) -> bool:
+    """Whether the last row has a blank, or those above could not be p-values too."""
+    cells = rows.cells[-LAST_ROWS:, column + 1 :]
+    return "" in cells[-1] or not _are_shares(cells[:-1].ravel().tolist())
 
-    With each is whether it is surely a result, and not an observation that was added later.
+
+def _are_shares(cells: list[str]) -> bool:
+    values = loose_numbers(cells)
+    return not ((values < 0) | (values > 1)).any()
+
+
+def other_results(rows: CellGrid, first: CellGrid, summaries: Bools) -> Iterator[tuple[int, bool]]:
+    """The last rows that may be results, and whether each surely is.
+
+    A row is sure if it has the name of a result, and follows a summary or a blank row or is a word
+    among numbers. Under a summary, any word among numbers is enough, as is a blank among labels.
     """
-    start = max(len(rows) - LAST_ROWS, 0)
-    if not summaries[start:].any():
-        return
-    top = start + int(summaries[start:].argmax())
-    worded = (at for at, cell in enumerate(rows.row(top)[:LABEL_COLUMNS]) if _is_word(cell))
-    if (column := next(worded, None)) is None:
-        return
-    above = _above(rows[:top][~summaries[:top]], first, column)
-    shapes, own = set(map(_shape, above)), rows.cells[top:, column].tolist()
-    for at, cell in enumerate(own, top):
-        if summaries[at] or _shape(cell) in shapes or is_number(cell):
+    last, sure = range(len(rows))[-LAST_ROWS:], set[int]()
+    top = next((at for at in last if summaries[at]), len(rows))
+    for at in (at for at in last if not summaries[at]):
+        follows = at > top
+        column, word = _label(rows, top if follows else at)
+        if follows and not word:
+            # With no labels to go by, only the lack of other summaries shows that the table ended.
+            if not summaries[:top].any() and not summaries[at:].any():
+                yield at, False
             continue
+        label = rows.cells[at, column]
+        named, test = bool(_RESULT.search(label)), bool(_TEST.search(label))
+        if not (named or test or follows) or is_number(label):
+            continue
+        above = set(_above(rows[: min(at, top)], first, column, summaries))
+        among_words = bool(label) and any(map(_is_word, above))
         # A label that recurs, or that has a summary under it, is that of a further group.
-        if cell and (own.count(cell) > 1 or summaries[at:].any()) and any(map(_is_word, above)):
+        grouped = rows.column(column).count(label) > 1 or (follows and summaries[at:].any())
+        if _shape(label) in map(_shape, above) or (among_words and grouped):
             continue
-        yield at, not (cell and any(map(_is_word, above))) or bool(_LIKELY_RESULT.search(cell))
+        among_numbers = not among_words and (follows or sum(map(is_number, above)) > 1)
+        apart = follows or rows.gaps[at] or at - 1 in sure
+        statistic = follows and (test or label.lower() in _SYMBOLS)
+        if (named and apart) or statistic or among_numbers:
+            sure.add(at)
+        if at in sure or named or apart:
+            yield at, at in sure
 
 
-def _above(rows: CellGrid, first: CellGrid, column: int) -> list[str]:
-    return rows.column(column) + (first.column(column) if column < first.cells.shape[1] else [])
+def _label(rows: CellGrid, at: int) -> tuple[int, str]:
+    """A row's first filled cell and its column, unless that is a number."""
+    column = int(rows.filled[at].argmax())
+    cell = rows.cells[at, column]
+    return (column, cell) if column < LABEL_COLUMNS and _is_word(cell) else (0, "")
+
+
+def _above(rows: CellGrid, first: CellGrid, column: int, left_out: Bools) -> list[str]:
+    earlier = first.column(column) if column < first.cells.shape[1] else []
+    return [*earlier, *rows.cells[~left_out[: len(rows)], column]]
 
 
 def _is_word(cell: str) -> bool:

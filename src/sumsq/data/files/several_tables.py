@@ -18,25 +18,41 @@ from sumsq.errors import DataError
 from sumsq.notes import Option
 from sumsq.words import quoted
 
-_SAME_TABLE = re.compile(r"^# |\b(page|continued|cont'?d?)\b", re.IGNORECASE)
+_SAME_TABLE = re.compile(r"^# |\bpage [0-9]|\bcont(inued|'d)|\(cont", re.IGNORECASE)
 
 
-def refuse_lower_tables(header: Header, rows: CellGrid, repeats: Bools, line: Place) -> None:
-    """The header `repeats` in some rows. Under a title of its own, it starts another table."""
-    for at in (np.flatnonzero(repeats[1:] & ~repeats[:-1])).tolist():
-        title, *others = set(filter(None, rows.row(at)))
-        if others or is_number(title) or title in header.titles or _SAME_TABLE.search(title):
+def later_titles(header: Header, rows: CellGrid, repeats: Bools, line: Place) -> Bools:
+    """The titles over the rows in which the header `repeats`.
+
+    A new one starts another table, which is refused unless the user has chosen the range.
+    """
+    titles = np.zeros(len(rows), bool)
+    for again in (np.flatnonzero(repeats[1:] & ~repeats[:-1]) + 1).tolist():
+        top = again
+        while top > 1 and (top == again or not rows.gaps[top]) and _is_title(header, rows, top - 1):
+            top -= 1
+        cells = [cell for cell in rows.cells[top:again].ravel() if cell]
+        own = [cell for cell in cells if cell not in header.titles]
+        # It may be an observation that has only its label.
+        if own and not rows.gaps[top] and (not header.titles or own[0] in rows.cells[:top]):
             continue
-        # Otherwise it may be an observation that has only its label.
-        if rows.gaps[at] or (header.titles and (rows.cells == title).any(axis=1).sum() == 1):
+        titles[top:again] = True
+        if own and not header.chosen and not any(map(_SAME_TABLE.search, cells)):
             last = len(header.names) - 1
-            first = f"{rows.address(header.number, 0)}:{rows.address(rows.first[at] - 1, last)}"
+            first = f"{rows.address(header.number, 0)}:{rows.address(rows.first[top] - 1, last)}"
             whole = re.sub("[0-9]", "", first)
             raise DataError(
-                f"Another table, {quoted(title)}, starts in {line(rows.first[at])}. ",
+                f"Another table, {quoted(own[0])}, starts in {line(rows.first[top])}. ",
                 *("Choose one, as in ", Option("range", first), ", or give "),
                 *(Option("range", whole), " if they are one table."),
             )
+    return titles
+
+
+def _is_title(header: Header, rows: CellGrid, at: int) -> bool:
+    """Whether a row is one phrase, or starts as `Site:` or the first table's title does."""
+    start, *others = dict.fromkeys(filter(None, rows.row(at)))
+    return not is_number(start) and (not others or start.endswith(":") or start in header.titles)
 
 
 def refuse_side_tables(header: Header, rows: CellGrid, wanted: Sequence[str], file: File) -> None:

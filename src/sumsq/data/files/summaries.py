@@ -18,7 +18,7 @@ import numpy as np
 from sumsq.arrays import Bools, Floats
 from sumsq.data.about import About
 from sumsq.data.files.grid import CellGrid
-from sumsq.data.files.results import LABEL_COLUMNS, LAST_ROWS, named_results, under_summaries
+from sumsq.data.files.results import LABEL_COLUMNS, LAST_ROWS, other_results, p_value_rows
 from sumsq.data.numbers import Place, is_number, loose_numbers, plain
 from sumsq.notes import Note, Option
 from sumsq.words import counted, listing, quoted
@@ -76,7 +76,8 @@ def may_end_in_summaries(first: CellGrid, last: CellGrid) -> bool:
     first_odd, last_odd = min(odd, default=0) < 0, max(odd, default=-1) >= 0
     if max(words, default=-1) >= 0 or last.gaps[-LAST_ROWS:].any() or (last_odd and not first_odd):
         return True
-    if named_results(last, first).any():
+    tests = p_value_rows(last, first)
+    if tests.any() or any(other_results(last, first, tests)):
         return True
     if not last or (labelled and not last_odd):
         return False
@@ -102,19 +103,23 @@ def without_summaries(
     numbers above them.
     """
     first = first or rows[:0]
-    named = np.flatnonzero(named_results(rows, first)).tolist()
-    results = [rows.first[at] for at in named if not about.vouched(*rows.row(at))]
-    rows = rows.only(~np.isin(rows.first, results))
+    results: dict[int, str] = {}
+
+    def left_out(at: int) -> bool:
+        if not about.vouched(*rows.row(at)):
+            results[rows.first[at]] = next(filter(None, rows.row(at)))
+        return rows.first[at] in results
+
+    tests = p_value_rows(rows, first)
+    tests[tests] = list(map(left_out, np.flatnonzero(tests).tolist()))
+    rows = rows.only(~tests)
     dropped = _summary_rows(rows, about, place, first, before)
-    for at, sure in list(under_summaries(rows, first, dropped)):
-        if about.vouched(*rows.row(at)):
-            continue
+    for at, sure in list(other_results(rows, first, dropped)):
         if sure:
-            results.append(rows.first[at])
-            dropped[at] = True
-        else:
-            _caution(about, place(rows.first[at]), "", "although it follows a summary")
-    if where := listing(map(place, sorted(results))):
+            dropped[at] = left_out(at)
+        elif not about.vouched(*rows.row(at)):
+            _caution(about, place(rows.first[at]), "", "although it may be a result of those above")
+    if where := listing(f"{quoted(results[line])} in {place(line)}" for line in sorted(results)):
         fact = f"Left out {counted(len(results), 'row')} of results under the table: {where}."
         about.notes[where] = Note("rows", fact, _KEEP)
     return rows.only(~dropped)
