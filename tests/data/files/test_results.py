@@ -94,6 +94,7 @@ def test_a_doubtful_row_gets_a_caution(write, text):
     [
         "g,y,comment\na,1,\na,2,\nb,3,\nb,5,50% of the dose\n",
         "note,g,y\n,a,1\n,a,2\n,b,3\nratio was odd,b,5\n",
+        "id,g,y\nsize,a,1\nmass,a,2\n\nratio,b,3\nage,b,5\n",
         "id,g,y\np,a,1\nq,a,2\nr,b,3\n\nt,b,5\n",
         "id,y,g\nN,.1,a\nK,.2,a\nS,.3,b\n\nP,.5,b\n",
         "g,y\nraw,1\nraw,2\nfold change,3\nfold change,5\n",

@@ -75,6 +75,9 @@ def other_results(rows: CellGrid, first: CellGrid, summaries: Bools) -> Iterator
         named, test = bool(_RESULT.search(label)), bool(_TEST.search(label))
         if not (named or test or follows) or is_number(label):
             continue
+        later = rows.cells[at + 1 : top, column]
+        if not all(_RESULT.search(each) or _TEST.search(each) for each in later):
+            continue
         above = set(_above(rows[: min(at, top)], first, column, summaries))
         among_words = bool(label) and any(map(_is_word, above))
         # A label that recurs, or that has a summary under it, is that of a further group.
