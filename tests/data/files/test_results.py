@@ -35,6 +35,7 @@ def stacked_fit(path, **hints):
         ",,\nT-test,,0.005\n",
         "p value,,0.005\n",
         ",,\np,,0.005\n",
+        ",,\nRatio,1,1.71\np,,0.005\n",
         "p vs control,,0.005\np.adj,,0.01\n",
         "p-value,,0.005\np-value,,0.01\n",
         ",,\nLSD (5%),0.56,\nRatio,1,1.71\n",

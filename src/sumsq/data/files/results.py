@@ -35,7 +35,7 @@ def p_value_rows(rows: CellGrid, first: CellGrid) -> Bools:
     found, start = np.zeros(len(rows), bool), max(len(rows) - LAST_ROWS, 0)
     for at in range(start, len(rows)):
         column, label = _label(rows, at)
-        hinted = _TEST.search(label) and rows.gaps[start : at + 1].any()
+        hinted = _TEST.search(label) and (rows.gaps[at] or found[at - 1])
         if _P_VALUE.search(label) or (hinted and _stands_out(rows[: at + 1], column)):
             above = _above(rows[:at], first, column, found)
             found[at] = len(above) > 1 and label not in above and _are_shares(rows.row(at))
@@ -86,7 +86,7 @@ def other_results(rows: CellGrid, first: CellGrid, summaries: Bools) -> Iterator
             continue
         among_numbers = not among_words and (follows or sum(map(is_number, above)) > 1)
         apart = follows or rows.gaps[at] or at - 1 in sure
-        statistic = follows and (test or label.lower() in _SYMBOLS)
+        statistic = (follows or at - 1 in sure) and (test or label.lower() in _SYMBOLS)
         if (named and apart) or statistic or among_numbers:
             sure.add(at)
         if at in sure or named or apart:
