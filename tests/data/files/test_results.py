@@ -72,6 +72,7 @@ def test_keep_makes_a_result_an_observation(write):
     ("label", "above"),
     [
         *product(["50% of ETc", "5% offal", "1% inhibitor", "Norman"], ["", ",,\n", SUMMARIES]),
+        *product(["ΔrecA"], [",,\n", SUMMARIES]),
         *product(["T-test", "P"], ["", ",,\n"]),
     ],
 )
@@ -104,6 +105,23 @@ def test_a_doubtful_row_gets_a_caution(write, text):
 )
 def test_comments_and_levels_are_not_results(write, text):
     assert sq.fit("y ~ g", write(text)).describe()["n"] == [2, 2]
+
+
+@pytest.mark.parametrize("label", ["LSD", "Fixed ratio", "climate change", "Diff", "P", "Ed"])
+@pytest.mark.parametrize("footer", ["", ",,\nFold change,1,1.71\n", ",,\np,,0.005\n"])
+def test_double_spacing_sets_no_row_apart(write, label, footer):
+    text = sheet(NAMED, f"{label},0.5,0.25\n{footer}").replace("\n", "\n\n")
+    assert sq.read(write(text))["rep"].to_list() == [*NAMED, label]
+
+
+def test_the_first_row_is_no_result(write):
+    assert not sq.read(write("g,y\nlow ratio,1.5\n")).notes
+
+
+def test_a_row_that_is_left_out_has_no_caution(write):
+    rows = "".join(f"raw,{y}\n" for y in [0.37, 0.28, 0.14, 0.1, 0.15, 0.83])
+    [note] = sq.read(write(f"g,y\n{rows}\nRatio,0.11\n")).notes
+    assert note.startswith("Left out 1 row of results")
 
 
 TABLE = "g,y\na,1.1\na,1.3\nb,2.1\nb,2.4\n"

@@ -44,8 +44,14 @@ class CellGrid:
 
     @cached_property
     def gaps(self) -> Bools:
-        """Whether a blank row, or one that was left out, lies just above each row."""
-        return self.first > np.concatenate([self.first[:1], self.last[:-1] + 1])
+        """Whether blank rows, or ones that were left out, set each row apart from the one above.
+
+        Those that lie between all the rows, as in a double-spaced table, do not.
+        """
+        if len(self) < 2:
+            return np.zeros(len(self), bool)
+        spacing = self.first[1:] - self.last[:-1]
+        return np.append(False, spacing > spacing.min())
 
     def only(self, kept: Bools | np.bool_) -> "CellGrid":
         return self if kept.all() else self[kept]

@@ -20,8 +20,9 @@ _P_VALUE = re.compile(
 )
 _TEST = re.compile(r"^p\W*$|\b[tf][- .]?test\b|\banova\b", re.IGNORECASE)
 _SYMBOLS = ("t", "df", "ci")
+# Δ before a gene's name, as in ΔrecA, is a strain.
 _RESULT = re.compile(
-    r"^(lsd|hsd)\b(?!\W?[0-9])|^(%|per ?cent\b|Δ)|%.? ?ci\b|effect size|cohen.s"
+    r"^(lsd|hsd)\b(?!\W?[0-9])|^(%|per ?cent\b|Δ(?![a-z]{3}))|%.? ?ci\b|effect size|cohen.s"
     r"|\b(ratio|diff(erence)?|change|fold|normali[sz]ed|sig(nif\w*)?)\b",
     re.IGNORECASE,
 )
@@ -63,7 +64,7 @@ def other_results(rows: CellGrid, first: CellGrid, summaries: Bools) -> Iterator
     """
     last, sure = range(len(rows))[-LAST_ROWS:], set[int]()
     top = next((at for at in last if summaries[at]), len(rows))
-    for at in (at for at in last if not summaries[at]):
+    for at in (at for at in last if (at or first) and not summaries[at]):
         follows = at > top
         column, word = _label(rows, top if follows else at)
         if follows and not word:

@@ -108,6 +108,7 @@ def without_summaries(
     def left_out(at: int) -> bool:
         if not about.vouched(*rows.row(at)):
             results[rows.first[at]] = next(filter(None, rows.row(at)))
+            about.notes.pop(place(rows.first[at]), None)  # It may have had a caution.
         return rows.first[at] in results
 
     tests = p_value_rows(rows, first)
