@@ -271,6 +271,13 @@ def test_a_series_under_one_name_may_be_names(write, text, names, rows):
     assert sq.stack(write(text), [names[-1].partition("_")[0]]).height % rows == 0
 
 
+@pytest.mark.parametrize("labels", ["1234", "aabb"])
+@pytest.mark.parametrize("footer", [",,,\nNote: in grams,,,\n", "Mean,5.25,5.5,5\n"])
+def test_a_footer_does_not_make_the_series_an_observation(write, labels, footer):
+    rows = ",Day,,\nMouse,0,7,14\n{},9,8,7\n{},5,6,7\n{},4,4,5\n{},3,4,1\n".format(*labels)
+    assert sq.read(write(rows + footer))["Day_7"].to_list() == [8, 6, 4, 4]
+
+
 @pytest.mark.parametrize(
     ("numbers", "other", "kept"),
     [("0 6 24 48", "1", True), ("1 2 3 7", "1", False), ("3 8 24 48", "a", False)],

@@ -99,6 +99,7 @@ def test_a_doubtful_row_gets_a_caution(write, text):
         "id,g,y\nsize,a,1\nmass,a,2\n\nratio,b,3\nage,b,5\n",
         "id,g,y\np,a,1\nq,a,2\nr,b,3\n\nt,b,5\n",
         "id,y,g\nN,.1,a\nK,.2,a\nS,.3,b\n\nP,.5,b\n",
+        "id,y,g,,\nN,.1,a,,\nK,.2,a,,\nS,.3,b,,\n\nP,.5,b,,\n",
         "g,y\nraw,1\nraw,2\nfold change,3\nfold change,5\n",
         "g,y\nraw,1\nfold change,2\nraw,3\nfold change,5\n",
     ],

@@ -10,6 +10,7 @@ import numpy as np
 
 from sumsq.data.files.file import File
 from sumsq.data.files.grid import CellGrid
+from sumsq.data.files.summaries import names_summary
 from sumsq.data.names import count_found
 from sumsq.data.numbers import is_missing, is_number, loose_numbers
 from sumsq.errors import DataError, OptionError
@@ -147,15 +148,17 @@ def _unlike_observations(pairs: Sequence[tuple[str, str]], below: CellGrid) -> b
     """Whether the lower of two rows, given as `pairs` of cells, is unlike the rows `below`.
 
     It lacks a label that they all have, or has a word over numbers or over labels that recur. Or it
-    has three whole numbers where most of theirs are not.
+    has three whole numbers where most of theirs are not. Footnotes and summaries do not count.
     """
+    below = below.only(below.filled.sum(axis=1) > 1)
+    below = below.only(np.array([not names_summary(each) for each in below.column(0)], bool))
     signs, under = [], list[str]()
     for (above, cell), column in zip(pairs, below.cells.T.tolist(), strict=False):
         if is_number(cell) and above:
             under += filter(is_number, column)
         elif cell and (above or is_number(cell) or _CONTROL.match(cell)):
             return False
-        elif all(column):
+        elif column and all(column):
             recur = all(column.count(each) > 1 for each in column) and cell not in column
             signs.append(recur or all(map(is_number, column)) if cell else bool(above))
     whole = [cell.lstrip("-").isdigit() for _, cell in pairs if is_number(cell)]

@@ -48,6 +48,7 @@ def p_value_rows(rows: CellGrid, first: CellGrid) -> Bools:
 def _stands_out(rows: CellGrid, column: int) -> bool:
     """Whether the last row has a blank, or those above could not be p-values too."""
     cells = rows.cells[-LAST_ROWS:, column + 1 :]
+    cells = cells[:, cells.astype(bool).any(axis=0)]
     return "" in cells[-1] or not _are_shares(cells[:-1].ravel().tolist())
 
 

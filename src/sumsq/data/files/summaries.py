@@ -54,6 +54,11 @@ _NUMERALS = b"0123456789.,-e"
 _KEEP = ("If one is an observation, name a value of it in ", Option("keep"), ".")
 
 
+def names_summary(cell: str) -> bool:
+    """Whether a label has a word such as Mean or Total."""
+    return bool(_WORD.search(cell.lower()))
+
+
 def without_footnotes(rows: CellGrid, first: CellGrid, width: int) -> CellGrid:
     """The last `rows` of a table without words in the first cell that are unlike its labels."""
     end = len(rows)
@@ -224,7 +229,7 @@ def _signs(rows: CellGrid, first: CellGrid) -> tuple[dict[int, str], set[int], b
             continue
         counts = Counter(cells)
         text = [cell for cell in counts if cell and not is_number(cell)]
-        worded = {cell for cell in text if _WORD.search(cell.lower())}
+        worded = set(filter(names_summary, text))
         # A word in two rows running is a level.
         worded -= {cell for cell, below in pairwise(cells if worded else ()) if cell == below}
         lone = {cell for cell in text if counts[cell] == 1}
