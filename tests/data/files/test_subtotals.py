@@ -159,3 +159,20 @@ def test_subtotals_that_start_in_the_first_rows_have_one_note(write):
     groups = {name: values[:300] for name, values in LONG.items()}
     (note,) = sq.read(write(sheet(total, groups=groups))).notes
     assert "3 summary rows" in note
+
+
+@pytest.mark.parametrize(
+    ("text", "footer"),
+    [
+        ("b,trt,y\n1,O,2\n1,P,6\n1,K,5\n1,N,6\n2,O,6\n2,P,6\n2,K,3\n2,N,5\n", "Mean,,4.875\n"),
+        ("g,y\nlow,1\naverage,7\nhigh,9\nlow,2\nhigh,8\naverage,5\n", "Mean,5.333\nSD,3.266\n"),
+        (
+            "trt,y\na,8.8\na,11.6\na,8.9\nb,9.7\nb,11.5\nb,9.2\nc,10.1\nc,9.7\nc,8.2\nblank,1.1\n",
+            "\nMean,8.88\nSD,2.9461\n",
+        ),
+        ("id,y\n1,2\n2,3\n3,4\n4,1\n5,5\n", "Mean,3\n"),
+    ],
+    ids=["a level N", "a level average", "a blank near the SD", "whole numbers under ids"],
+)
+def test_a_summary_is_found_under_observations_that_look_like_one(write, text, footer):
+    assert sq.read(write(text + footer)).rows() == sq.read(write(text)).rows()

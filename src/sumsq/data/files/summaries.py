@@ -8,9 +8,9 @@ import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -141,8 +141,38 @@ def _caution(about: About, where: str, word: str | None, reason: str) -> None:
 def _summary_rows(
     rows: CellGrid, about: About, place: Place, first: CellGrid, before: Callable[[int], Floats]
 ) -> Bools:
+    """The summaries among the `rows`. They get a note, and any doubtful last row a caution."""
     words, odd, labelled = _signs(rows, first)
     words = {at: word for at, word in words.items() if at >= 0}
+    search = partial(_search, rows, first, before, about, odd, labelled=labelled)
+    dropped, taken, doubtful = search(words, ())
+    # Observations that matched by luck were missing from the rows that later ones were tried on.
+    counts, gone = Counter(words.values()), Counter(words[at] for at in words if dropped[at])
+    lone = {at: word for at, word in words.items() if counts[word] <= max(1, 2 * gone[word])}
+    lucky = {*np.flatnonzero(taken & ~dropped).tolist(), *words} - {*lone}
+    if lone and taken[list(lucky)].any() and (again := search(lone, lucky))[0][list(lone)].any():
+        dropped, _, doubtful = again
+    if where := listing(map(place, rows.first[dropped])):
+        fact = f"Left out {counted(dropped.sum(), 'summary row')}, of the rows above: {where}."
+        about.notes[where] = Note("rows", fact, _KEEP)
+    for at in (at for at in doubtful if not about.vouched(*rows.row(at))):
+        reason = "since its numbers do not prove it a summary"
+        _caution(about, place(rows.first[at]), words.get(at), reason)
+    return dropped
+
+
+def _search(
+    rows: CellGrid,
+    first: CellGrid,
+    before: Callable[[int], Floats],
+    about: About,
+    odd: set[int],
+    words: dict[int, str],
+    observations: Collection[int],
+    *,
+    labelled: bool,
+) -> tuple[Bools, Bools, list[int]]:
+    """The summaries, every row that was taken for one on the way, and the doubtful last rows."""
     gaps, last = set(np.flatnonzero(rows.gaps).tolist()), range(len(rows))[-LAST_ROWS:]
     marked = {at for at in (*words, *odd, *gaps) if at >= 0}
     # Among labelled rows a summary has a sign.
@@ -174,7 +204,7 @@ def _summary_rows(
     for start in sorted({*marked, *unmarked}):
         tops = {after_summary, after_gap, 0 if start in last else after_gap}
         after_gap = start if start in gaps else after_gap
-        if taken[start] or about.vouched(*rows.row(start)):
+        if taken[start] or start in observations or about.vouched(*rows.row(start)):
             continue
         alike = kinds.setdefault(words.get(start, (start in odd, start in gaps)), [])
         given_up = len(alike) >= _MOST_FAILURES and not taken[alike[-_MOST_FAILURES:]].any()
@@ -199,20 +229,15 @@ def _summary_rows(
                 dropped[at : at + size] = True
             elif chance < allowed * _APART or (len(each) > 1 and max(each.values()) < math.inf):
                 close.add(at)
-    if where := listing(map(place, rows.first[dropped])):
-        fact = f"Left out {counted(dropped.sum(), 'summary row')}, of the rows above: {where}."
-        about.notes[where] = Note("rows", fact, _KEEP)
-    for at in (at for at in last if at in marked and not dropped[at]):
+
+    def doubtful(at: int) -> bool:
         if word := words.get(at):
             # In a long file it may be a subtotal, of rows that have gone by.
             unseen = len(first) and word not in first.cells
-            doubtful = (at in odd | gaps | close or unseen) and len(words) <= LAST_ROWS
-        else:
-            doubtful = at in blocks and all(taken[at:]) and (at in gaps or "" in rows.row(at))
-        if doubtful and not about.vouched(*rows.row(at)):
-            reason = "since its numbers do not prove it a summary"
-            _caution(about, place(rows.first[at]), word, reason)
-    return dropped
+            return bool(at in odd | gaps | close or unseen) and len(words) <= LAST_ROWS
+        return at in blocks and all(taken[at:]) and (at in gaps or "" in rows.row(at))
+
+    return dropped, taken, [at for at in last if at in marked and not dropped[at] and doubtful(at)]
 
 
 def _signs(rows: CellGrid, first: CellGrid) -> tuple[dict[int, str], set[int], bool]:
@@ -236,6 +261,8 @@ def _signs(rows: CellGrid, first: CellGrid) -> tuple[dict[int, str], set[int], b
         if recur := 2 * len(counts) <= len(cells) + len(lone) and len(text) > len(lone):
             labelled = labelled or 2 * counts[""] < len(cells)
         strange = lone if recur and len(lone - worded) <= 2 else set()
+        # A summary's word is strange too where the other rows have numbers.
+        strange |= lone if len(worded) == len(text) < len(counts) - ("" in counts) else set()
         strange |= {""} if (text or ids) and 0 < 2 * counts[""] < len(cells) else set()
         for at, cell in enumerate(cells if worded or strange else (), -len(first)):
             if cell in worded:
