@@ -75,7 +75,7 @@ def fit(
         What titles, axes and sentences call a column or an expression, such as
         {"wt": "Body weight (g)"}. The default is the variable labels of an SPSS, Stata or SAS file.
     coding
-        How `coef`, `design`, `pinv` and `test` code factors. It changes nothing else.
+        How `coef`, `vcov`, `test`, `collinearity`, `design` and `pinv` code factors.
     vcov
         For unequal variances: "robust", or "welch" for a full factorial. "HC0" to "HC3", and "CR1"
         with `cluster`, are the textbook sandwiches, which reject too often in small samples.

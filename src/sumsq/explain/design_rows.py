@@ -38,7 +38,7 @@ def short_rows(model: Model) -> Rows | None:
     if not local or model.dataset.summary.ledger.read > _MOST_ROWS_READ:
         return None
     try:
-        return model.rows()
+        return model.listed_rows()
     except SumsqError:
         return None  # The rows have gone or changed. The summary is still that of the fit.
 

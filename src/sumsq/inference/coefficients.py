@@ -205,7 +205,7 @@ def design_matrix(model: Model, coding: Coding) -> tuple[list[str], Floats, Mode
     model = model.answering("columns")
     coded = CodedDesign(model.design, coding)
     limits.DESIGN_ENTRIES.check(model.dataset.n * len(coded.names), "This needs")
-    return coded.names, coded.encode(model.rows()), model
+    return coded.names, coded.encode(model.listed_rows()), model
 
 
 def design_table(model: Model, coding: Coding) -> Table:

@@ -65,6 +65,10 @@ class Model(ABC):
         """Every row that the model sees, in memory: the data's, or ranks or means of them."""
         return gather(self.dataset)
 
+    def listed_rows(self) -> Rows:
+        """`rows` in the data's order, in which a mean of rows takes the place of its first."""
+        return self.rows()
+
     def fitted(self, rows: Rows) -> Floats:
         """The model's values for some of its own rows, with their groups' effects if it has any."""
         columns = self.design.encode_cells(rows.cell, rows.basis(self.dataset))

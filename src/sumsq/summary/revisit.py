@@ -47,7 +47,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.index)
 
-    def __getitem__(self, piece: slice) -> "Rows":
+    def __getitem__(self, piece: slice | Ints) -> "Rows":
         raw = {name: column[piece] for name, column in self.raw.items()}
         weights = None if self.weights is None else self.weights[piece]
         return Rows(self.index[piece], self.cell[piece], self.values[:, piece], raw, weights)

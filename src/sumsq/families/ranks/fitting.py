@@ -167,8 +167,7 @@ def _cell_values(subjects: Subjects) -> Floats:
     values = np.bincount(rows.cell, rows.values[-1]) / summary.counts
     if summary.counts.max() > 1:
         values = _tied(values, np.bincount(rows.cell, np.abs(rows.values[-1])) / summary.counts)
-    people = original.cells_of([subjects.column])
-    return np.asarray(values[people.counts[people.of] == subjects.cells.shape[1]])
+    return np.asarray(values[subjects.kept])
 
 
 def _tied(means: Floats, sizes: Floats) -> Floats:

@@ -79,6 +79,9 @@ class RankModel(Medians, OwnStatistic, Alternatives):
         scores = midranks(values) if one_way else pseudo_ranks(values, rows.cell)
         return replace(rows, values=scores[None])
 
+    def listed_rows(self) -> Rows:
+        return self.rows()[self.subjects.data_order()] if self.subjects else self.rows()
+
     def alternatives(self) -> Mapping[str, Callable[[], Model]]:
         if subjects := self.subjects:
             return {

@@ -211,6 +211,9 @@ class RepeatedModel(WithinSubjects, Alternatives, Simulation):
         values, every = summary.means + summary.origin[:, None], np.arange(len(summary))
         return Rows(every, every, values, raw_columns(recipe, values), None)
 
+    def listed_rows(self) -> Rows:
+        return self.rows()[self.subjects.data_order()]
+
     def fitted(self, rows: Rows) -> Floats:
         summary, cells = self.dataset.summary, self.subjects.cells
         fitted = self._pooled.coefficients @ _encoded(self.design, np.arange(len(summary)))

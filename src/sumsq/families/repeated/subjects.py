@@ -22,7 +22,7 @@ from sumsq.summary.cells import Cells
 from sumsq.summary.dataset import Dataset
 from sumsq.summary.recipe import Recipe
 from sumsq.summary.reduce import pruned
-from sumsq.summary.revisit import Rows, first_where
+from sumsq.summary.revisit import Rows, first_where, gather
 from sumsq.words import counted, label, listing, quoted
 
 
@@ -59,6 +59,17 @@ class Subjects:
     def averaging(self) -> str:
         """A sentence for the methods, if there were replicates."""
         return "Replicates within a subject and cell were averaged." if self.replicated else ""
+
+    @property
+    def kept(self) -> Bools:
+        """Which cells of `original` belong to complete subjects."""
+        people = self.original.cells_of([self.column])
+        return np.asarray(people.counts[people.of] == self.cells.shape[1])
+
+    def data_order(self) -> Ints:
+        """The cells of `dataset`, in the order of their first rows."""
+        _, firsts = np.unique(gather(self.original).cell, return_index=True)
+        return firsts[self.kept].argsort()
 
     def everyone(self) -> Dataset:
         """The means of all the subjects' cells, complete or not."""
