@@ -176,3 +176,12 @@ def test_subtotals_that_start_in_the_first_rows_have_one_note(write):
 )
 def test_a_summary_is_found_under_observations_that_look_like_one(write, text, footer):
     assert sq.read(write(text + footer)).rows() == sq.read(write(text)).rows()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_coarse_subtotals_above_a_grand_mean_are_left_out_or_get_a_caution(write, seed):
+    values, text = np.random.default_rng(seed).integers(1, 12, (3, 4)), "g,y\n"
+    for group, own in zip("abc", values, strict=True):
+        text += "".join(f"{group},{y}\n" for y in own) + f"Mean,{own.mean():.0f}\n"
+    frame = sq.read(write(f"{text}Grand mean,{values.mean():.0f}\n"))
+    assert frame.height == 12 or any("taken as an observation" in note for note in frame.notes)

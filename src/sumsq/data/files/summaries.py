@@ -148,10 +148,13 @@ def _summary_rows(
     dropped, taken, doubtful = search(words, ())
     # Observations that matched by luck were missing from the rows that later ones were tried on.
     counts, gone = Counter(words.values()), Counter(words[at] for at in words if dropped[at])
-    lone = {at: word for at, word in words.items() if counts[word] <= max(1, 2 * gone[word])}
-    lucky = {*np.flatnonzero(taken & ~dropped).tolist(), *words} - {*lone}
-    if lone and taken[list(lucky)].any() and (again := search(lone, lucky))[0][list(lone)].any():
-        dropped, _, doubtful = again
+    failed = {word for at, word in words.items() if not taken[at]}
+    levels = {word for word in failed if counts[word] > max(1, 2 * gone[word])}
+    rest = {at: word for at, word in words.items() if word not in levels}
+    lucky = {*np.flatnonzero(taken & ~dropped).tolist(), *words} - {*rest}
+    if rest and taken[list(lucky)].any() and (again := search(rest, lucky))[0][list(rest)].any():
+        dropped = again[0]
+        doubtful = sorted(at for at in {*doubtful, *again[2]} if not dropped[at])
     if where := listing(map(place, rows.first[dropped])):
         fact = f"Left out {counted(dropped.sum(), 'summary row')}, of the rows above: {where}."
         about.notes[where] = Note("rows", fact, _KEEP)
