@@ -24,6 +24,7 @@ from sumsq.words import label, listing, quoted
 _IDS = re.compile(
     "(id)?(u?subj(ect)?|participant|patient|person|respondent|pupil|worker|firm|animal|mouse|rat"
     "|cow|pig|donor|block|plot|batch|plate|cage)s?(id)?|(p|pt|pat|sub)id"
+    "|(student|volunteer|individual|rater)(id)?"
 )
 
 
