@@ -57,7 +57,8 @@ def test_what_looks_like_codes(values, codes):
     [
         *((name, True) for name in ("ID", "worker id", "MouseNo", "subject", "patient_ID", "firm")),
         *((name, True) for name in ("USUBJID", "subjectid", "ptid", "id_subject", "Subjects")),
-        *((name, name != "students") for name in ("student", "Rater", "students")),
+        *((name, True) for name in ("Rater", "studentid")),
+        *((name, False) for name in ("student", "students")),
         *((name, False) for name in ("lipid", "cost per patient", "school", "id length")),
     ],
 )

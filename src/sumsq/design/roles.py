@@ -20,11 +20,11 @@ from sumsq.summary.ledger import FEW_VALUES, Ledger
 from sumsq.summary.revisit import Rows, first_where
 from sumsq.words import label, listing, quoted
 
-# Words such as school, family and litter are left out, since they also name years and sizes.
+# Words such as school, litter and student are left out: they also name years, sizes and heights.
 _IDS = re.compile(
     "(id)?(u?subj(ect)?|participant|patient|person|respondent|pupil|worker|firm|animal|mouse|rat"
-    "|cow|pig|donor|block|plot|batch|plate|cage)s?(id)?|(p|pt|pat|sub)id"
-    "|(student|volunteer|individual|rater)(id)?"
+    "|cow|pig|donor|block|plot|batch|plate|cage)s?(id)?|(p|pt|pat|sub|student)id"
+    "|(volunteer|individual|rater)(id)?"
 )
 
 
