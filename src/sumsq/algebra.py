@@ -19,6 +19,7 @@ FULL_LEVERAGE = 1 - 1e-10
 
 # A wide matrix is factorised a panel of columns at a time, and updated a strip at a time.
 _PANEL, _STRIP = 64, 192
+_RUN = 512
 _UPPER = np.triu(np.ones((128, 128)))
 # A sum of squares within this factor of 1 has neither overflowed nor lost digits to underflow.
 _SAFE_SQUARES = 1e280
@@ -121,9 +122,16 @@ def _slender_triangle(columns: Floats) -> Floats:
 
 def _long_dot(first: Floats, second: Floats) -> float:
     """A dot product added up in short runs, since one long running sum drifts."""
-    runs = len(first) - len(first) % 512
-    parts = np.vecdot(first[:runs].reshape(-1, 512), second[:runs].reshape(-1, 512))
+    runs = len(first) - len(first) % _RUN
+    parts = np.vecdot(first[:runs].reshape(-1, _RUN), second[:runs].reshape(-1, _RUN))
     return float(parts.sum() + first[runs:] @ second[runs:])
+
+
+def long_sum(values: Floats) -> float:
+    """A sum in the same short runs, which `einsum` adds twice as fast as `sum` does."""
+    if runs := len(values) - len(values) % _RUN:
+        values = np.append(np.einsum("ij->i", values[:runs].reshape(-1, _RUN)), values[runs:])
+    return float(np.add.reduce(values))
 
 
 def laplacian_triangle(links: Floats) -> Floats:

@@ -8,7 +8,7 @@ import pytest
 from designs import assert_columns, assert_same, residual, unbalanced
 
 import sumsq as sq
-from sumsq.algebra import triangle
+from sumsq.algebra import long_sum, triangle
 from sumsq.data import frames
 
 ROWS = 20_000
@@ -75,6 +75,26 @@ def test_long_groups_keep_their_digits(offset, apart, weighted):
     table = sq.anova("y ~ factor(g)", data, weights="w" if weighted else None)
     # Taking the origin off a value a million SDs away rounds it.
     assert table.row("Residuals")["ss"] == pytest.approx(within, rel=1e-10 if apart > 9 else 3e-14)
+
+
+@pytest.mark.parametrize("apart", [0, 50])
+@pytest.mark.parametrize(("mean", "sd"), [(0.1, 0), (0.7, 1e-9), (1.5, 1e-3)])
+def test_a_nearly_constant_group_keeps_its_spread(apart, mean, sd):
+    """The first try at its sum of squares is too coarse, and has overwritten the values."""
+    rng = np.random.default_rng(0)
+    group, noise = rng.integers(3, size=200_000), rng.normal(size=200_000)
+    y = np.where(group == 0, mean + sd * noise, apart + noise)
+    parts = [y[group == each] for each in range(3)]
+    table = sq.fit("y ~ factor(g)", {"g": group, "y": y}).describe()
+    assert table["mean"] == pytest.approx([part.mean() for part in parts], rel=1e-11)
+    assert table["sd"] == pytest.approx([(part - part[0]).std(ddof=1) for part in parts], 1e-6, 0)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 511, 512, 513, 300_001])
+def test_a_long_sum_does_not_drift(rows):
+    values = np.full(2 * rows, 1e9 + 0.1)
+    for part in (values[:rows], values[::2]):
+        assert long_sum(part) == pytest.approx(math.fsum(part), rel=1e-14)
 
 
 def test_the_users_arrays_are_not_written_to():

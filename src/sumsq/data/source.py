@@ -1,7 +1,7 @@
 """What the engine asks of any data: its column names, and its rows in batches."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,18 @@ class Batch:
         if isinstance(column, np.ndarray):
             return np.asarray(column[start : start + rows], float)
         return column.slice(start, rows).cast(pl.Float64).to_numpy()
+
+    def viewed(self) -> "Batch":
+        """The batch with arrays for the numbers that need no copy, which are quicker to slice."""
+        views = {
+            name: column.to_numpy()
+            for name, column in self.numbers.items()
+            if isinstance(column, pl.Series)
+            and column.dtype == pl.Float64
+            and column.n_chunks() == 1
+            and not column.has_nulls()
+        }
+        return replace(self, numbers={**self.numbers, **views})
 
     def coded(self, name: str, *, from_file: bool) -> Coded:
         """A column of labels as codes."""

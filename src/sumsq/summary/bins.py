@@ -1,6 +1,5 @@
 """Sums of rows in numbered bins."""
 
-from copy import copy
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -13,6 +12,9 @@ from sumsq.arrays import Floats, Ints
 LONG = 1 << 14
 # A prime, so that levels which come round in a cycle still meet every lane.
 _MOST_LANES = 61
+# With fewer lanes than this, the rows must be centred: some bin's mean is usually too far from the
+# origin for its sum of squares to be corrected.
+MANY_LANES = 25
 # With fewer rows than this for each, lanes cost more to add up than they save.
 _LANE_ROWS = 128
 
@@ -28,6 +30,13 @@ class Bins:
         self.key, self.rows, self.size, self.lanes = key, len(key), size, lanes
         if self.rows >= LONG and not checked:
             _check(key, size * lanes)
+
+    def take(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Each row's entry of `values`, which have one for each bin."""
+        self.key = key = self.key.astype(np.intp, copy=False)
+        # Every key is in range, and this mode is the quickest.
+        laned = np.tile(values, self.lanes) if self.lanes > 1 else values
+        return laned.take(key, axis=-1, mode="wrap")
 
     def add(self, values: Floats) -> Floats:
         """The total of `values` in each bin."""
@@ -47,9 +56,9 @@ class Bins:
 
         SciPy's constructor would copy the keys, and it trusts those that are set afterwards.
         """
-        row = copy(_empty_row(self.size * self.lanes))
-        row.indices, row.indptr = self.key, np.array([0, self.rows])
-        row.data = values.reshape(self.rows)
+        key, empty = self.key, _empty_row(self.size * self.lanes)
+        row, ends = object.__new__(type(empty)), np.array([0, self.rows], key.dtype)
+        vars(row).update(vars(empty), indices=key, indptr=ends, data=values.reshape(self.rows))
         sums = row.toarray().reshape(self.lanes, self.size)
         return np.asarray(sums[0] if self.lanes == 1 else sums.sum(axis=0))
 
@@ -88,7 +97,9 @@ def widened(key: Ints, size: int, *, in_lanes: bool) -> Bins:
         lanes = min(max(rows // (_LANE_ROWS * size), 1), _MOST_LANES) if in_lanes else 1
     if lanes > 1:
         key = key + _lane_starts(rows, size, lanes)
-    return Bins(key.astype(np.intp, copy=False), size, lanes, checked=True)
+    # Rows in many lanes may only ever be summed, which keys of half the size do sooner.
+    kind = np.int32 if lanes >= MANY_LANES and rows < 2**31 else np.intp
+    return Bins(key.astype(kind, copy=False), size, lanes, checked=True)
 
 
 @lru_cache(maxsize=4)

@@ -7,6 +7,7 @@ from math import ceil, isfinite, prod
 import numpy as np
 import polars as pl
 
+from sumsq.algebra import long_sum
 from sumsq.arrays import Bools, Floats, Ints
 from sumsq.data.labels import Coded, as_whole_numbers
 from sumsq.data.source import Batch, Source
@@ -63,7 +64,7 @@ class Cutter:
 
     def __init__(self, recipe: Recipe, source: Source, batch: Batch, offset: int) -> None:
         self.recipe = recipe
-        self.batch = batch
+        self.batch = batch.viewed()
         self.offset = offset
         self.place: Callable[[int], str] = source.place
         self.names = (*recipe.factors, *recipe.tags)
@@ -189,7 +190,7 @@ class Cutter:
 def _sums(raw: Mapping[str, Floats]) -> dict[str, float]:
     """Each column's total, which is also the cheapest test for missing and infinite values."""
     with np.errstate(all="ignore"):
-        return {name: float(np.add.reduce(column)) for name, column in raw.items()}
+        return {name: long_sum(column) for name, column in raw.items()}
 
 
 def _count(mask: Bools | None) -> int:

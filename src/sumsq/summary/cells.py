@@ -81,14 +81,10 @@ class Cells:
 
     def each_row(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """Each row's entry of `values`, which have one for each cell."""
-        bins = self.bins
         if self.places is not None:
-            values, by_cell = np.empty((*values.shape[:-1], bins.size), values.dtype), values
+            values, by_cell = np.empty((*values.shape[:-1], self.bins.size), values.dtype), values
             values[..., self.places] = by_cell
-        if bins.lanes > 1:
-            values = np.tile(values, bins.lanes)
-        # Every key is in range, and this mode is the quickest.
-        return values.take(bins.key, axis=-1, mode="wrap")
+        return self.bins.take(values)
 
     def spread(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """`each_row`, or less if that will broadcast."""

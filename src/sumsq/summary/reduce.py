@@ -5,8 +5,9 @@ when the cell means are taken off. Merging is the same reduction again, with eac
 standing as one weighted row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -15,7 +16,7 @@ import polars as pl
 from sumsq.algebra import triangle
 from sumsq.arrays import Floats, Ints
 from sumsq.data.labels import unite, used_codes
-from sumsq.summary.bins import Bins
+from sumsq.summary.bins import MANY_LANES, Bins
 from sumsq.summary.blocks import RowBlock
 from sumsq.summary.cells import Cells, find_cells
 from sumsq.summary.ledger import Ledger, merge_ledgers
@@ -27,8 +28,6 @@ _MOSTLY_SINGLE = 0.9
 _TINY_SPREAD = 1e-10
 # A sum of no more rows than this does not drift.
 _FEW_ADDITIONS = 8
-# With fewer lanes than this, some cell's mean is usually too far from the origin to correct for.
-_MANY_LANES = 25
 # A prime, so that a sample meets levels which come round in a cycle.
 _SAMPLE_STEP = 997
 
@@ -76,8 +75,8 @@ def summarise(block: RowBlock) -> Summary:
     columns = block.columns[: len(recipe.factors)]
     sizes = [len(column.labels) for column in columns]
     origin = _smallest(np.array([row[:: max(1, len(block) // 16)] for row in block.values]))
-    values = block.matrix(origin)
-    weights, means, spread, values, owners = _centre(cells, values, block.weights)
+    fresh = partial(block.matrix, origin)
+    weights, means, spread, values, owners = _centre(cells, fresh, block.weights)
     slopes = [(cells.codes[at], sizes[at]) for at in recipe.slope_factors]
     separate = len(values) if recipe.apart else recipe.predictors
     return Summary(
@@ -127,7 +126,7 @@ def merge(parts: Sequence[Summary]) -> Summary:
 def regroup(summary: Summary, factors: Sequence[int]) -> Summary:
     """The summary whose cells are the combinations of these factors alone."""
     cells = summary.cells_of(factors)
-    weights, means, spread, between, owners = _centre(cells, summary.means.copy(), summary.weights)
+    weights, means, spread, between, owners = _centre(cells, summary.means.copy, summary.weights)
     slope_factors = tuple(at for at, old in enumerate(factors) if old in summary.slope_factors)
     slopes = [(cells.codes[at], len(summary.labels[factors[at]])) for at in slope_factors]
     rows = np.hstack([between, summary.scatter])
@@ -168,12 +167,13 @@ def _smallest(samples: Floats) -> Floats:
 
 
 def _centre(
-    cells: Cells, values: Floats, weights: Floats | None
+    cells: Cells, fresh: Callable[[], Floats], weights: Floats | None
 ) -> tuple[Floats, Floats, Floats, Floats, Cells]:
     """The cells' weights, means and spreads, and rows with the cross-products within the cells.
 
-    Last come the cells of those rows. `values` are overwritten.
+    Last come the cells of those rows. `fresh` gives the values in an array that may be overwritten.
     """
+    values = fresh()
     rows, short = cells.bins.rows, values.size <= _SHORT
     totals = cells.counts.astype(float) if weights is None else cells.sum(weights)
     if len(cells) == rows:
@@ -184,35 +184,43 @@ def _centre(
         few = Cells(Bins(of, len(places)), (), cells.counts[places])
         means, spread = cells.sum(values), np.zeros(len(cells))
         values, weights = values.take(shared, axis=1), None if weights is None else weights[shared]
-        _, means[:, places], spread[places], values, _ = _centre(few, values, weights)
+        _, means[:, places], spread[places], values, _ = _centre(few, values.copy, weights)
         return totals, means, spread, values, cells.for_rows(places[of])
     divisor = np.where(totals > 0, totals, 1)
 
     def averages() -> Floats:
         return cells.sum(values if weights is None else values * weights) / divisor
 
-    def squares() -> Floats:
-        squared = values[-1] * values[-1]
+    def squares(into: Floats | None = None) -> Floats:
+        squared = np.square(values[-1], out=into)
         return cells.sum(squared if weights is None else squared * weights)
 
-    means = averages()
-    # A lone value needs no centring while the correction for its mean magnifies the drift of the
-    # sums by less than the lanes have reduced it.
-    lanes = cells.bins.lanes
-    if len(values) == 1 and not short and lanes >= _MANY_LANES and _close(means[0], values[0]):
-        correction = totals * means[0] ** 2
-        spread = squares() - correction
-        if (correction < lanes * spread).all():
+    def drifted(spread: Floats) -> bool:
+        """Whether some cell's deviations are so tiny that the drift of its sum would show."""
+        tiny = spread < _TINY_SPREAD * totals * means[-1] ** 2
+        return bool((cells.counts[tiny] > _FEW_ADDITIONS).any())
+
+    means, lanes = averages(), cells.bins.lanes
+    # A lone value has no cross-products but its squares, which can take its place.
+    if len(values) == 1 and not short and lanes >= MANY_LANES:
+        # It needs no centring while the correction for its mean magnifies the drift of the sums by
+        # less than the lanes have reduced it.
+        if _close(means[0], values[0]):
+            correction = totals * means[0] ** 2
+            spread = squares(into=values[0]) - correction
+            accurate = (correction < lanes * spread).all()
+        else:
+            cells.subtract(means, values)
+            accurate = not drifted(spread := squares(into=values[0]))
+        if accurate:
             each = cells.for_rows(np.arange(len(cells)))
             return totals, means, spread, np.sqrt(spread)[None], each
+        values = fresh()
     cells.subtract(means, values)
     spread = squares()
     # A running sum drifts by up to a part in 1e12 over a block, and a second round takes that off.
     # A long block needs it only where the deviations are themselves tiny, as in a constant group.
-    if short or (
-        cells.counts.max() > _FEW_ADDITIONS
-        and (cells.counts[spread < _TINY_SPREAD * totals * means[-1] ** 2] > _FEW_ADDITIONS).any()
-    ):
+    if short or (cells.counts.max() > _FEW_ADDITIONS and drifted(spread)):
         drift = averages()
         cells.subtract(drift, values)
         means += drift
