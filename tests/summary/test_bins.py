@@ -30,6 +30,13 @@ def test_lanes_change_no_cell(levels, kind):
     np.testing.assert_allclose(cells.sum(values), np.bincount(codes, values)[1:], atol=1e-11)
 
 
+@pytest.mark.parametrize("rows", [61 * 2**15 - 62, 61 * 2**15 - 60, 61 * 2**15 + 1])
+@pytest.mark.parametrize("size", [4, 5, 256])
+def test_narrow_keys_and_counts_do_not_overflow(rows, size):
+    cells = find_cells([np.full(rows, size - 1, np.uint8)], [size], rows, in_lanes=True)
+    assert (cells.counts.tolist(), cells.codes[0].tolist()) == ([rows], [size - 1])
+
+
 @pytest.mark.parametrize(
     ("rows", "levels", "size"),
     [(LONG, 30, 5000), (LONG, 500, 5000), (LONG, 200, 200), (600_001, 4000, 4000)],

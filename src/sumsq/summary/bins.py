@@ -49,7 +49,9 @@ class Bins:
         """The rows in each bin, in a type that may be narrow."""
         if self.rows < LONG:
             return np.bincount(self.key, minlength=self.size)
-        return self._unpacked(np.ones(self.rows, np.int32 if self.rows < 2**31 else np.int64))
+        # One lane's counts are handed on as they are, but several are widened when they are added.
+        most = self.rows // self.lanes + 1 if self.lanes > 1 else max(self.rows, 2**15)
+        return self._unpacked(np.ones(self.rows, np.min_scalar_type(-most - 1)))
 
     def _unpacked(self, values: NDArray[Any]) -> NDArray[Any]:
         """Unpacking a sparse row adds its repeats faster than bincount, and lets threads run.
@@ -96,7 +98,9 @@ def widened(key: Ints, size: int, *, in_lanes: bool) -> Bins:
         _check(key, size)
         lanes = min(max(rows // (_LANE_ROWS * size), 1), _MOST_LANES) if in_lanes else 1
     if lanes > 1:
-        key = key + _lane_starts(rows, size, lanes)
+        starts = _lane_starts(rows, size, lanes)
+        key = key.astype(np.result_type(key, starts))
+        key += starts
     # Rows in many lanes may only ever be summed, which keys of half the size do sooner.
     kind = np.int32 if lanes >= MANY_LANES and rows < 2**31 else np.intp
     return Bins(key.astype(kind, copy=False), size, lanes, checked=True)
