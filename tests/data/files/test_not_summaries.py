@@ -37,3 +37,16 @@ def test_every_row_is_kept_without_a_note(name, write):
 )
 def test_the_same_sheets_lose_a_true_summary(above, row, write):
     assert sq.read(write(above + row + "\n")).height == above.count("\n") - 1
+
+
+@pytest.mark.parametrize(("values", "mean"), [((4, 12, 6, 17, 11), 10), ((8, 3, 9, 15, 9), 8.8)])
+def test_a_last_subject_called_sd_does_not_hide_the_mean(values, mean, write):
+    """The mean of the four rows above that subject is nearly the mean of all five."""
+
+    def read(last):
+        rows = map("{},{}\n".format, ["AB", "CK", "JM", "RT", last], values)
+        return sq.read(write(f"who,y\n{''.join(rows)}Mean,{mean}\n"))
+
+    frame, usual = read("SD"), read("PW")
+    assert frame["y"].to_list() == usual["y"].to_list()
+    assert set(usual.notes) <= set(frame.notes) != set()

@@ -28,6 +28,8 @@ _WORD = re.compile(
     r"|average|avg|median?|mittelwert|moyenne|promedio|sd|sem|s\.[de]\.|st\.? ?dev|std|variance"
     r"|standard (deviation|error)|итого|合计|合計)(?!\w)|^(n|se|count|min|max|m..imum|%?cv.?%?)\W*$"
 )
+# These are also people, so such a row must match a spread itself.
+_INITIALS = ("SD", "SE")
 _FOOTNOTE = re.compile(r"[#*†]|\w+( \w+)?:( |$)|(\S+ ){3}")
 _NUMBER_COLUMNS = 12
 
@@ -150,11 +152,13 @@ def _summary_rows(
     counts, gone = Counter(words.values()), Counter(words[at] for at in words if dropped[at])
     failed = {word for at, word in words.items() if not taken[at]}
     levels = {word for word in failed if counts[word] > max(1, 2 * gone[word])}
-    rest = {at: word for at, word in words.items() if word not in levels}
+    initials = {at for at in words if words[at] in _INITIALS and not (dropped[at] or taken[at - 1])}
+    rest = {at: word for at, word in words.items() if word not in levels and at not in initials}
     lucky = {*np.flatnonzero(taken & ~dropped).tolist(), *words} - {*rest}
-    if rest and taken[list(lucky)].any() and (again := search(rest, lucky))[0][list(rest)].any():
-        dropped = again[0]
-        doubtful = sorted(at for at in {*doubtful, *again[2]} if not dropped[at])
+    if rest and taken[list(lucky)].any():
+        again, _, unsure = search(rest, lucky)
+        dropped = again if again[list(rest)].any() else dropped
+        doubtful = sorted(at for at in {*doubtful, *unsure} if not dropped[at])
     if where := listing(map(place, rows.first[dropped])):
         fact = f"Left out {counted(dropped.sum(), 'summary row')}, of the rows above: {where}."
         about.notes[where] = Note("rows", fact, _KEEP)
@@ -195,8 +199,8 @@ def _search(
                 break
             if start in marked and at not in marked and at not in unmarked:
                 break
-            chance = _chance(rows.row(at), above, worded=at in words, leads=at == start)
-            if math.isnan(chance) and at not in words:
+            chance = _chance(rows.row(at), above, words.get(at), leads=at == start)
+            if math.isnan(chance) and (at not in words or (at == start and words[at] in _INITIALS)):
                 break
             found.append(chance)
         ends_table = start in marked or start + len(found) == len(rows)
@@ -276,12 +280,13 @@ def _signs(rows: CellGrid, first: CellGrid) -> tuple[dict[int, str], set[int], b
 
 
 def _chance(
-    row: Sequence[str], above: Callable[[int], Floats], *, worded: bool, leads: bool
+    row: Sequence[str], above: Callable[[int], Floats], word: str | None, *, leads: bool
 ) -> float:
     """The chance that an observation would summarise the columns `above` so well; NaN if it fails.
 
-    The row may be `worded` as a summary, and it `leads` unless it follows one.
+    The row may have a summary's `word`, and it `leads` unless it follows one.
     """
+    worded = word is not None
     shown, matches = [at for at, cell in enumerate(row) if is_number(cell)], []
     # Measurements tend to come last, and are the quickest to rule a row out.
     for column in reversed(shown[:_NUMBER_COLUMNS]):
@@ -291,6 +296,7 @@ def _chance(
             continue
         unit = float(f"1e{number.as_tuple().exponent}")
         central, spread = (min(abs(s - value) for s in each) for each in _statistics(values))
+        central = math.inf if word in _INITIALS else central
         miss = 0 if value == len(values) else min(central, spread) - _ROUNDING * abs(value)
         # The observations may be rounded too, so a summary may be off by nearly a whole unit.
         if not miss < 0.99 * unit:
