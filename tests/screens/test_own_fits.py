@@ -128,6 +128,15 @@ def test_box_takes_over_from_welch_outcome_by_outcome():
     assert df[3] == 11 > df[1]
 
 
+@pytest.mark.parametrize("vcov", ["welch", "HC3", "robust"])
+def test_a_lone_sample_that_failed_for_every_outcome_refuses_none(vcov):
+    data = pl.DataFrame({"a": list("aaaabbbbccccd")})
+    values = np.random.default_rng(0).normal(size=(13, 3))
+    values[-1] = values[0, 1] = np.nan
+    assert_own_terms("a", data, values, vcov=vcov)
+    assert None not in sq.anova_many("~ a", data, outcomes=values, vcov=vcov)["p"]
+
+
 @pytest.mark.parametrize("far", [1e3, 1e6, 1e8])
 def test_a_slope_that_rests_on_a_missing_row_keeps_its_digits(far):
     data = unbalanced(0)
