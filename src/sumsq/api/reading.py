@@ -71,7 +71,7 @@ class FitRequest:
         """The labels of those `columns` that have one, whether or not the formula has them."""
         given = {node.column: text for node, text in self.labels.items() if isinstance(node, Name)}
         known = {**self.source.variable_labels, **given}
-        return {column: known[column] for column in columns if known.get(column)}
+        return {column: known[column] for column in filter(known.get, columns)}
 
     def recoded(self) -> "FitRequest":
         """The request on a source that merges or scores labels, where `levels` does."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -34,14 +35,21 @@ class FrameSource(Source):
 
     @cached_property
     def _kinds(self) -> dict[str, pl.DataType]:
-        return dict(zip(self.frame.columns, self.frame.dtypes, strict=True))
+        return dict(zip(self.names, self.frame.dtypes, strict=True))
 
-    @property
+    @cached_property
     def names(self) -> Sequence[str]:
         return self.frame.columns
 
+    @cached_property
+    def _numeric(self) -> set[str]:
+        """Each type is asked once, since a frame of outcomes has very many columns."""
+        types: list[type[pl.DataType]] = list(map(type, self._kinds.values()))
+        numeric = {each: each.is_numeric() for each in set(types)}
+        return set(compress(self.names, map(numeric.get, types)))
+
     def is_numeric(self, name: str) -> bool:
-        return self._kinds[name].is_numeric()
+        return name in self._numeric
 
     def read(self, numbers: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
         def form(name: str, numeric: bool) -> pl.Series:
@@ -59,7 +67,7 @@ class FrameSource(Source):
         )
 
     def matrix(self, names: Sequence[str]) -> Floats | None:
-        kinds = {type(self._kinds[name]) for name in names}
+        kinds = set(map(type, map(self._kinds.get, names)))
         if self.about or not kinds <= {pl.Float64, pl.Float32, pl.Int64, pl.Int32}:
             return None
         return np.asarray(self.frame[list(names)].to_numpy(order="fortran").T, float)
