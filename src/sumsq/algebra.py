@@ -19,6 +19,7 @@ FULL_LEVERAGE = 1 - 1e-10
 
 # A wide matrix is factorised a panel of columns at a time, and updated a strip at a time.
 _PANEL, _STRIP = 64, 192
+# A running sum of so many values has no drift to speak of.
 _RUN = 512
 _UPPER = np.triu(np.ones((128, 128)))
 # A sum of squares within this factor of 1 has neither overflowed nor lost digits to underflow.
