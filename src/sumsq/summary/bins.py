@@ -1,5 +1,6 @@
 """Sums of rows in numbered bins."""
 
+from copy import copy
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -58,9 +59,9 @@ class Bins:
 
         SciPy's constructor would copy the keys, and it trusts those that are set afterwards.
         """
-        key, empty = self.key, _empty_row(self.size * self.lanes)
-        row, ends = object.__new__(type(empty)), np.array([0, self.rows], key.dtype)
-        vars(row).update(vars(empty), indices=key, indptr=ends, data=values.reshape(self.rows))
+        key, row = self.key, copy(_empty_row(self.size * self.lanes))
+        row.indices, row.indptr = key, np.array([0, self.rows], key.dtype)
+        row.data = values.reshape(self.rows)
         sums = row.toarray().reshape(self.lanes, self.size)
         return np.asarray(sums[0] if self.lanes == 1 else sums.sum(axis=0))
 
@@ -98,9 +99,7 @@ def widened(key: Ints, size: int, *, in_lanes: bool) -> Bins:
         _check(key, size)
         lanes = min(max(rows // (_LANE_ROWS * size), 1), _MOST_LANES) if in_lanes else 1
     if lanes > 1:
-        starts = _lane_starts(rows, size, lanes)
-        key = key.astype(np.result_type(key, starts))
-        key += starts
+        key = key + _lane_starts(rows, size, lanes)
     # Rows in many lanes may only ever be summed, which keys of half the size do sooner.
     kind = np.int32 if lanes >= MANY_LANES and rows < 2**31 else np.intp
     return Bins(key.astype(kind, copy=False), size, lanes, checked=True)

@@ -183,9 +183,11 @@ def _centre(
         places, shared, of = cells.shared()
         few = Cells(Bins(of, len(places)), (), cells.counts[places])
         means, spread = cells.sum(values), np.zeros(len(cells))
-        values, weights = values.take(shared, axis=1), None if weights is None else weights[shared]
-        _, means[:, places], spread[places], values, _ = _centre(few, values.copy, weights)
-        return totals, means, spread, values, cells.for_rows(places[of])
+        weights = None if weights is None else weights[shared]
+        _, means[:, places], spread[places], within, _ = _centre(
+            few, lambda: values.take(shared, axis=1), weights
+        )
+        return totals, means, spread, within, cells.for_rows(places[of])
     divisor = np.where(totals > 0, totals, 1)
 
     def averages() -> Floats:
@@ -195,24 +197,14 @@ def _centre(
         squared = np.square(values[-1], out=into)
         return cells.sum(squared if weights is None else squared * weights)
 
-    def drifted(spread: Floats) -> bool:
-        """Whether some cell's deviations are so tiny that the drift of its sum would show."""
-        tiny = spread < _TINY_SPREAD * totals * means[-1] ** 2
-        return bool((cells.counts[tiny] > _FEW_ADDITIONS).any())
-
-    means, lanes = averages(), cells.bins.lanes
-    # A lone value has no cross-products but its squares, which can take its place.
-    if len(values) == 1 and not short and lanes >= MANY_LANES:
-        # It needs no centring while the correction for its mean magnifies the drift of the sums by
-        # less than the lanes have reduced it.
-        if _close(means[0], values[0]):
-            correction = totals * means[0] ** 2
-            spread = squares(into=values[0]) - correction
-            accurate = (correction < lanes * spread).all()
-        else:
-            cells.subtract(means, values)
-            accurate = not drifted(spread := squares(into=values[0]))
-        if accurate:
+    means = averages()
+    # A lone value needs no centring while the correction for its mean magnifies the drift of the
+    # sums by less than the lanes have reduced it.
+    lanes = cells.bins.lanes
+    if len(values) == 1 and not short and lanes >= MANY_LANES and _close(means[0], values[0]):
+        correction = totals * means[0] ** 2
+        spread = squares(into=values[0]) - correction
+        if (correction < lanes * spread).all():
             each = cells.for_rows(np.arange(len(cells)))
             return totals, means, spread, np.sqrt(spread)[None], each
         values = fresh()
@@ -220,7 +212,10 @@ def _centre(
     spread = squares()
     # A running sum drifts by up to a part in 1e12 over a block, and a second round takes that off.
     # A long block needs it only where the deviations are themselves tiny, as in a constant group.
-    if short or (cells.counts.max() > _FEW_ADDITIONS and drifted(spread)):
+    if short or (
+        cells.counts.max() > _FEW_ADDITIONS
+        and (cells.counts[spread < _TINY_SPREAD * totals * means[-1] ** 2] > _FEW_ADDITIONS).any()
+    ):
         drift = averages()
         cells.subtract(drift, values)
         means += drift
