@@ -56,11 +56,15 @@ class Outcomes:
     dataset: Callable[[Floats], Dataset]
     model: Callable[[Floats], Model]
 
+    def absent(self, chosen: Ints | slice = slice(None)) -> Bools:
+        """The rows that none of the `chosen` outcomes has."""
+        return np.asarray(np.isnan(self.values[chosen]).all(axis=0))
+
     def design_on(self, chosen: Ints | None = None) -> LeastSquares:
         """The fit of the predictors alone, on all rows or on those that any of `chosen` has."""
         marker = np.zeros(self.values.shape[1])
         if chosen is not None:
-            marker[np.isnan(self.values[chosen]).all(axis=0)] = np.nan
+            marker[self.absent(chosen)] = np.nan
         dataset = self.dataset(marker)
         design = make_design(dataset, dataset.formula.fixed)
         # Satterthwaite's df depend on which rows state a hypothesis, and so on the numbering.

@@ -97,8 +97,8 @@ def _covariance_name(outcomes: Outcomes, whole: LeastSquares) -> str:
     if outcomes.vcov == "classical" and not whole.dataset.formula.random:
         return ""
     noise = np.random.default_rng(0).standard_normal(outcomes.values.shape[1:])
-    if outcomes.patchy.all() and not (unused := np.isnan(outcomes.values).all(axis=0)).all():
-        noise[unused] = np.nan
+    if outcomes.patchy.all() and not (absent := outcomes.absent()).all():
+        noise[absent] = np.nan
     return outcomes.model(noise).wording.table_method
 
 
